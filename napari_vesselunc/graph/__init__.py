@@ -1,0 +1,1 @@
+"""Candidates, models, edits and reconstructions: plain immutable data."""

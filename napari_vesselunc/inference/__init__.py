@@ -1,0 +1,1 @@
+"""Solvers and samplers for a `Model`. Nothing here knows about images."""

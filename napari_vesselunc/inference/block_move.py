@@ -1,0 +1,101 @@
+"""Resample a plan's blocks from their exact conditional distributions.
+
+Elimination ignores the rule against cycles, so a block that closes one keeps its old states. That
+is a Metropolis-Hastings step whose acceptance is otherwise 1.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from napari_vesselunc.compiled import kernel
+from napari_vesselunc.graph.model import Model, States
+from napari_vesselunc.inference.block_plan import Plan
+
+
+@kernel
+def _evaluate(model: Model, odds: NDArray, plan: Plan, states: States) -> NDArray:
+    """All the plan's values, given the edges that rest."""
+    patterns, first, arcs = model.patterns, model.first_pattern, 2 * model.kinds
+    worth, resting = np.zeros(len(model.weights), np.int8), np.zeros(len(first) - 1, np.int8)
+    for edge, state in enumerate(states):
+        moves = plan.moving[edge, state]
+        for k in range(arcs):
+            worth[edge * arcs + k] = 0 if moves and plan.moving[edge, k + 1] else -4
+        if not moves and state:
+            worth[edge * arcs + state - 1] = 1
+            resting[model.ends[edge, 0]] += 1
+            resting[model.ends[edge, 1]] += 1
+    values = np.empty(len(odds) + len(plan.first_factor))
+    for node in range(len(resting)):
+        for p in range(first[node], first[node + 1]):
+            held = worth[patterns[p, 0]] + worth[patterns[p, 1]] + worth[patterns[p, 2]]
+            values[p] = odds[p] * (held == resting[node])
+    values[len(odds)] = 1
+    rows, factors, first_factor = values[len(odds) + 1 :], plan.factors, plan.first_factor
+    for table in range(len(plan.first_row) - 1):
+        largest = 0.0
+        for row in range(plan.first_row[table], plan.first_row[table + 1]):
+            total = 0.0
+            for f in range(first_factor[row], first_factor[row + 1]):
+                total += values[factors[f, 0]] * values[factors[f, 1]]
+            rows[row], largest = total, max(largest, total)
+        if largest < 1e-20 or largest > 1e20:
+            for row in range(plan.first_row[table], plan.first_row[table + 1]):
+                rows[row] /= largest
+    return values
+
+
+@kernel
+def move_blocks(
+    model: Model, odds: NDArray, plan: Plan, states: States, rng: np.random.Generator
+) -> float:
+    """Change `states` in place. Returns the share of the blocks' nodes that took their draw."""
+    values, factors = _evaluate(model, odds, plan, states), plan.factors
+    one, kinds, count = len(odds), model.kinds, len(model.first_pattern) - 1
+    tails, no_arc = model.ends.ravel(), len(model.weights) - 1
+    incoming = np.full(count, no_arc)
+    for edge, state in enumerate(states):
+        if state:
+            arc = 2 * kinds * edge + state - 1
+            incoming[tails[arc // kinds ^ 1]] = arc
+    stack, drawn = np.empty(2 * count + 2, np.int64), np.empty((count, 2), np.int64)
+    walked, walk, tried, taken = np.zeros(count, np.int64), 0, 0, 0
+    for block in plan.blocks:
+        stack[0], depth, size = block + one + 1, 1, 0
+        while depth:
+            depth -= 1
+            row = stack[depth] - one - 1
+            f, last = np.int64(plan.first_factor[row]), np.int64(plan.first_factor[row + 1]) - 1
+            total = 0.0
+            for g in range(f, last + 1):
+                total += values[factors[g, 0]] * values[factors[g, 1]]
+            draw = rng.random() * total - values[factors[f, 0]] * values[factors[f, 1]]
+            while draw >= 0 and f < last:
+                f += 1
+                draw -= values[factors[f, 0]] * values[factors[f, 1]]
+            if factors[f, 1] == one:
+                node = plan.owner[factors[f, 0]]
+                drawn[size, 0], drawn[size, 1] = node, incoming[node]
+                incoming[node] = model.patterns[factors[f, 0], 0]
+                size += 1
+            else:
+                stack[depth], stack[depth + 1] = factors[f, 0], factors[f, 1]
+                depth += 2
+        start, valid = walk, True
+        for i in range(size):
+            node = drawn[i, 0]
+            if valid and incoming[node] != drawn[i, 1]:
+                walk += 1
+                while walked[node] <= start and incoming[node] != no_arc:
+                    walked[node] = walk
+                    node = tails[incoming[node] // kinds]
+                valid = walked[node] != walk
+        for i in range(0 if valid else size):
+            incoming[drawn[i, 0]] = drawn[i, 1]
+        tried, taken = tried + size, taken + size * valid
+    for edge in range(len(states)):
+        states[edge] = 0
+    for arc in incoming:
+        if arc != no_arc:
+            states[arc // (2 * kinds)] = arc % (2 * kinds) + 1
+    return taken / tried if tried else 1.0

@@ -1,0 +1,100 @@
+"""Dual decomposition (Komodakis 2013, 2.2 and 2.5): good solutions fast, with a lower bound."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from napari_vesselunc.graph.model import Model, States
+from napari_vesselunc.graph.results import Reconstruction, relative_gap
+from napari_vesselunc.inference.forest import best_within, energy, keep_where_no_better
+from napari_vesselunc.inference.slaves import pass_messages, solve_slaves
+
+_TIE_BREAK = 1e-7
+_PASSES = 5
+
+
+class Decomposition(NamedTuple):
+    best: Reconstruction
+    shares: NDArray[np.float64]  # the multipliers that prove the bound
+
+
+def rounded(model: Model, order: NDArray, incumbent: States | None = None) -> States:
+    """The best valid states on a forest of the required edges and then those of `order`."""
+    order = np.concatenate([np.flatnonzero(~model.allowed[:, 0]), order])
+    if incumbent is None:
+        return best_within(model, model.weights, order)
+    weights, on = model.weights.copy(), np.flatnonzero(incumbent)
+    weights[on * 2 * model.kinds + incumbent[on] - 1] -= _TIE_BREAK
+    return keep_where_no_better(model, incumbent, best_within(model, weights, order))
+
+
+def decompose(
+    model: Model, gap: float, steps: int, start: Decomposition | None = None
+) -> Decomposition:
+    """Work until `gap` is proven or `steps` are spent. The model must have a solution.
+
+    Where every direction is as good as the other, cycles are the difficulty, and the branching
+    starts with all the weight. Elsewhere the tables do, and pass messages.
+    """
+    search = _Search(model, gap, start)
+    if model.counts_only:
+        search.follow_subgradient(steps)
+    else:
+        search.pass_messages(steps)
+    bound = min(search.bound, search.energy)
+    return Decomposition(Reconstruction(search.states, search.energy, bound), search.shares)
+
+
+class _Search:
+    def __init__(self, model: Model, gap: float, start: Decomposition | None) -> None:
+        self.model, self.gap, self.bound = model, gap, -np.inf
+        cheapest = model.weights[:-1].reshape(-1, 2 * model.kinds).T
+        self.by_weight = np.argsort(np.minimum.reduce(list(cheapest)))
+        if start:
+            self.shares, previous = start.shares.copy(), start.best.states
+            self.states = rounded(model, self._by_votes(previous > 0), previous)
+        else:
+            self.shares = np.tile(model.weights * (0 if model.counts_only else 0.5), (2, 1))
+            self.states = rounded(model, self.by_weight)
+        self.energy = energy(model, self.states)
+
+    @property
+    def proven(self) -> bool:
+        return relative_gap(self.energy, self.bound) <= self.gap + 1e-12
+
+    def _by_votes(self, votes: NDArray) -> NDArray:
+        return self.by_weight[np.argsort(-votes.view(np.int8)[self.by_weight], kind="stable")]
+
+    def _offer(self, order: NDArray) -> None:
+        states = rounded(self.model, order, self.states)
+        if (found := energy(self.model, states)) < self.energy:
+            self.states, self.energy = states, found
+
+    def follow_subgradient(self, steps: int) -> None:
+        shares, heading = self.shares.copy(), np.zeros_like(self.shares)
+        pace, stalled = 1.0, 0
+        for step in range(steps):
+            bound, slope, votes = solve_slaves(self.model, shares)
+            if bound > self.bound:
+                self.bound, self.shares, stalled = bound, shares.copy(), 0
+            elif (stalled := stalled + 1) == 8:
+                pace, stalled = pace * 0.7, 0
+            if not self.proven and (step % 4 == 0 or not slope.any()):
+                self._offer(self._by_votes(votes))
+            heading = slope + 0.6 * heading
+            length = np.einsum("ij,ij", heading, heading)
+            if self.proven or not length:
+                return
+            shares += pace * (self.energy - bound) / length * heading  # Polyak's step
+
+    def pass_messages(self, steps: int) -> None:
+        model = self.model
+        self.shares += (model.weights - self.shares.sum(axis=0)) / 2
+        nodes = np.arange(model.node_count)
+        for _ in range(0, steps, _PASSES):
+            dearness = pass_messages(model, self.shares, nodes, _PASSES)
+            before, self.bound = self.bound, solve_slaves(model, self.shares)[0]
+            self._offer(np.argsort(dearness))
+            if self.proven or self.bound - before < 1e-4:
+                return

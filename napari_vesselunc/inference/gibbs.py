@@ -1,0 +1,108 @@
+"""The metropolised Gibbs sampler: several chains of local moves and exact block moves."""
+
+from collections.abc import Iterator
+from concurrent.futures import Executor
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import entr
+
+from napari_vesselunc.compiled import kernel
+from napari_vesselunc.graph.model import Model, States
+from napari_vesselunc.graph.results import Marginals
+from napari_vesselunc.inference import moves
+from napari_vesselunc.inference.beliefs import propagate_beliefs
+from napari_vesselunc.inference.block_move import move_blocks
+from napari_vesselunc.inference.block_plan import Plan, plan_blocks
+from napari_vesselunc.inference.dual import Decomposition, decompose
+from napari_vesselunc.inference.perturb import perturbed
+from napari_vesselunc.inference.tally import Tally
+
+CHAINS = 4
+MAX_SAMPLES = 100_000
+_PLANS = 8
+_JOIN_BUDGET = 150.0
+_KEPT_PER_BATCH = 64
+
+
+def gibbs_marginals(
+    model: Model, best: Decomposition, samples: int | None, seed: int, pool: Executor
+) -> Iterator[Marginals]:
+    """Ever better marginals, until `samples` are drawn or, without that, until converged."""
+    planner, *rngs = np.random.default_rng(seed).spawn(1 + CHAINS)
+    odds = moves.pattern_odds(model)
+    tables = moves.dense_tables(model, odds)
+    # Scattered starts, so that agreement between the chains means something.
+    chains = list(pool.map(lambda r: decompose(perturbed(model, r), 1, 1, best).best.states, rngs))
+    plans = _plans(model, odds, chains[0], planner, pool)
+    use_blocks = len(plans) == _PLANS
+    program = (model, odds, tables, tuple((plans * _PLANS)[:_PLANS]), use_blocks)
+    batch = 64 if use_blocks else 512
+    sweeps = max(1, 100 // max(len(model.ends), 1))  # tiny graphs can afford independent samples
+
+    def advance(chain: int, size: int) -> tuple[NDArray, States]:
+        return _advance(*program, chains[chain], size, sweeps, rngs[chain])
+
+    list(pool.map(advance, range(CHAINS), [batch // 2] * CHAINS))  # burn-in
+    tally, limit = Tally(model, CHAINS), samples or MAX_SAMPLES
+    while True:
+        # Later rounds are longer, which bounds the number of batches.
+        size = min(limit - tally.count, CHAINS * batch * (1 + tally.count // (32 * batch)))
+        sizes = [share for chain in range(CHAINS) if (share := (size + chain) // CHAINS)]
+        for chain, drawn in enumerate(pool.map(advance, range(len(sizes)), sizes)):
+            tally.add(chain, sizes[chain], *drawn)
+        marginals = tally.marginals(limit, until_converged=samples is None)
+        yield marginals
+        if marginals.progress == 1:
+            return
+
+
+def _plans(
+    model: Model, odds: NDArray, states: States, rng: np.random.Generator, pool: Executor
+) -> list[Plan]:
+    """Different plans, so that no uncertain edge always rests; just one if it is of no use."""
+    beliefs = propagate_beliefs(model, odds, 6)
+    doubt = entr(beliefs).sum(axis=1)
+
+    def plan(rng: np.random.Generator) -> Plan:
+        likely = beliefs > 10 ** rng.uniform(-4.5, -2)
+        return plan_blocks(model, likely, doubt * rng.lognormal(0, 0.7, len(doubt)), _JOIN_BUDGET)
+
+    first = plan(rng)
+    taken = np.mean([move_blocks(model, odds, first, states.copy(), rng) for _ in range(8)])
+    return [first, *pool.map(plan, rng.spawn(_PLANS - 1))] if taken > 0.4 else [first]
+
+
+@kernel
+def _advance(
+    model: Model,
+    odds: NDArray,
+    tables: moves.Tables,
+    plans: tuple[Plan, ...],
+    use_blocks: bool,
+    states: States,
+    size: int,
+    sweeps: int,
+    rng: np.random.Generator,
+) -> tuple[NDArray, States]:
+    """Move a chain's `states` on by `size` samples. Returns their counts, and some of them."""
+    rows = np.empty((len(tables.layout), 4), np.int64)
+    counts, every = np.zeros(model.allowed.shape, np.int32), max(1, size // _KEPT_PER_BATCH)
+    kept, order = np.empty(((size + every - 1) // every, len(states)), np.int8), np.arange(len(rows))
+    for i in range(len(order)):  # a random scan, drawn anew for each batch
+        j = int(rng.random() * (i + 1))
+        order[i], order[j] = order[j], order[i]
+    moves.write_rows(tables, states, rows)
+    for sample in range(size):
+        if use_blocks:
+            move_blocks(model, odds, plans[sample % len(plans)], states, rng)
+            moves.write_rows(tables, states, rows)
+        for _ in range(sweeps):
+            moves.change_parents(tables, rows, order, rng)
+            moves.change_trees(tables, rows, rng)
+        moves.write_states(tables, rows, states)
+        for edge, state in enumerate(states):
+            counts[edge, state] += 1
+            if sample % every == 0:
+                kept[sample // every, edge] = state
+    return counts, kept

@@ -1,0 +1,136 @@
+"""The integer program, in SCIP, with cycle constraints added only when they are broken."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import pyscipopt as scip
+from numpy.typing import NDArray
+from pyscipopt import SCIP_PARAMSETTING, SCIP_RESULT, quicksum
+
+from napari_vesselunc.graph.model import Model
+from napari_vesselunc.graph.results import Reconstruction
+from napari_vesselunc.inference.cuts import crowded_sets
+from napari_vesselunc.inference.dual import Decomposition, rounded
+from napari_vesselunc.inference.forest import energy
+from napari_vesselunc.inference.formulations import Formulation, by_counts, by_patterns
+
+Cuts = dict[tuple[int, ...], None]
+"""Node sets whose cycle constraint was once needed, in order. They hold whatever the weights."""
+
+MAX_NODES = 2000
+"""Of branch and bound. A limit on work, not on time, keeps results reproducible."""
+
+
+def solve_ilp(
+    model: Model, start: Decomposition, gap: float, cuts: Cuts, stop: Callable[[], bool]
+) -> Reconstruction:
+    """Improve on `start` until `gap` is proven. New cycle constraints are added to `cuts`."""
+    program = scip.Model()
+    program.hideOutput()
+    for switch_off in (program.setPresolve, program.setHeuristics, program.setSeparating):
+        switch_off(SCIP_PARAMSETTING.OFF)
+    program.setParams(
+        {
+            "limits/absgap": gap * max(1.0, -start.best.energy, start.best.lower_bound),
+            "limits/totalnodes": MAX_NODES,
+            "separating/zerohalf/freq": 0,  # odd rings of half-selected edges
+            "branching/pscost/priority": 10**5,  # strong branching costs more than it saves
+            "conflict/enable": False,
+            # These would draw conclusions without seeing the lazy rows.
+            "misc/usesymmetry": 0,
+            "misc/allowstrongdualreds": False,
+            "misc/allowweakdualreds": False,
+            "misc/catchctrlc": False,
+        }
+    )
+    formulation = by_counts(program, model) or by_patterns(program, model, start)
+    cycles = _Cycles(model, formulation, cuts, start.best, stop)
+    priorities = {"sepapriority": 10, "enfopriority": -10, "chckpriority": -(10**7)}
+    program.includeConshdlr(cycles, "cycles", "", **priorities, sepafreq=1, needscons=False)
+    program.addSol(formulation.solution(start.best.states))
+    program.optimizeNogil()
+    bound = max(start.best.lower_bound, min(program.getDualbound(), cycles.best.energy))
+    if program.getNSols():
+        cycles.round(program.getBestSol())
+    program.free()
+    return Reconstruction(cycles.best.states, cycles.best.energy, min(bound, cycles.best.energy))
+
+
+class _Cycles(scip.Conshdlr):
+    def __init__(
+        self,
+        problem: Model,
+        formulation: Formulation,
+        cuts: Cuts,
+        best: Reconstruction,
+        stop: Callable[[], bool],
+    ) -> None:
+        self.problem, self.formulation, self.cuts = problem, formulation, cuts
+        self.best, self.stop = best, stop
+
+    def _within(self, nodes: NDArray) -> NDArray:
+        member = np.zeros(self.problem.node_count, bool)
+        member[nodes] = True
+        return np.flatnonzero(member[self.problem.ends[:, 0]] & member[self.problem.ends[:, 1]])
+
+    def add_row(self, nodes: NDArray) -> None:
+        """The first node is the one left out on the right side."""
+        terms = [(self.formulation.selected[edge], 1) for edge in self._within(nodes)]
+        terms += [(self.formulation.used[node], -1) for node in nodes[1:]]
+        decided = sum(sign * term for term, sign in terms if isinstance(term, float))
+        row = self.model.createEmptyRowUnspec(lhs=None, rhs=-decided, local=False, removable=False)
+        self.model.cacheRowExtensions(row)
+        for term, sign in terms:
+            if not isinstance(term, float):
+                self.model.addVarToRow(row, self.model.getTransformedVar(term), sign)
+        self.model.flushRowExtensions(row)
+        self.model.addCut(row, forcecut=True)
+        self.model.addPoolCut(row)
+        self.model.releaseRow(row)
+
+    def consinitlp(self, *_: Any) -> dict:
+        for nodes in list(self.cuts):
+            self.add_row(np.array(nodes))
+        return {}
+
+    def _broken(self, solution: Any) -> list[NDArray]:
+        selected, used = self.formulation.values(solution)
+        order = np.argsort(-selected, kind="stable")[: np.count_nonzero(selected > 1e-6)]
+        sets = crowded_sets(self.problem, selected, used, order)
+        return [nodes[np.argsort(-used[nodes], kind="stable")] for nodes in sets]
+
+    def round(self, solution: Any) -> bool:
+        order = np.argsort(-self.formulation.values(solution)[0], kind="stable")
+        states = rounded(self.problem, order, self.best.states)
+        found = energy(self.problem, states)
+        if improved := found < self.best.energy - 1e-9:
+            self.best = Reconstruction(states, found, self.best.lower_bound)
+        return improved
+
+    def _separate(self, otherwise: Any) -> dict:
+        if self.stop():
+            self.model.interruptSolve()
+        broken = self._broken(None)
+        for nodes in broken:
+            self.cuts[tuple(nodes.tolist())] = None
+            self.add_row(nodes)
+        return {"result": SCIP_RESULT.SEPARATED if broken else otherwise}
+
+    def conssepalp(self, *_: Any) -> dict:
+        if self.round(None):
+            self.model.trySol(self.formulation.solution(self.best.states), printreason=False)
+        return self._separate(SCIP_RESULT.DIDNOTFIND)
+
+    def consenfolp(self, *_: Any) -> dict:
+        return self._separate(SCIP_RESULT.FEASIBLE)
+
+    def consenfops(self, *_: Any) -> dict:
+        return self.conscheck(None, None)
+
+    def conscheck(self, _constraints: Any, solution: Any, *_: Any) -> dict:
+        broken = self._broken(solution)
+        return {"result": SCIP_RESULT.INFEASIBLE if broken else SCIP_RESULT.FEASIBLE}
+
+    def conslock(self, *_: Any) -> None:
+        """Locks only serve dual reductions, which are off."""

@@ -1,0 +1,217 @@
+"""Local moves of the Gibbs sampler: change a node's parent, a tree's root, or a tree's kind.
+
+A chain's state is a row for each node: its kind, and the slots (1-based places among its edges,
+0 for none) of its incoming and its two outgoing arcs. Those four numbers index a dense table of
+exp(-energy), so each move costs a few look-ups.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from napari_vesselunc.compiled import inlined, kernel
+from napari_vesselunc.graph.model import Model, States
+
+KIND, IN, OUT, OTHER_OUT = range(4)
+
+
+class Tables(NamedTuple):
+    kinds: int
+    odds: NDArray[np.float64]
+    layout: NDArray[np.int64]  # by node: start in `odds`, degree + 1, and its slot 0 in `slots`
+    slots: NDArray[np.int64]  # neighbour, the edge's slot there, edge, first state pointing here
+
+
+@kernel
+def pattern_odds(model: Model) -> NDArray[np.float64]:
+    """exp(-energy) of each pattern with its incoming arc, scaled to at most 1 at each node."""
+    odds, first = np.empty(len(model.costs)), model.first_pattern
+    for node in range(len(first) - 1):
+        least = np.inf
+        for p in range(first[node], first[node + 1]):
+            odds[p] = model.costs[p] + model.weights[model.patterns[p, 0]]
+            least = min(least, odds[p])
+        for p in range(first[node], first[node + 1]):
+            odds[p] = np.exp(max(least - odds[p], -80.0))
+    return odds
+
+
+@inlined
+def _at(layout: NDArray, node: int, kind: int, incoming: int, out: int, other: int) -> int:
+    side = layout[node, 1]
+    return np.uint64(layout[node, 0] + ((kind * side + incoming) * side + out) * side + other)  # type: ignore[return-value]
+
+
+@kernel
+def dense_tables(model: Model, odds: NDArray) -> Tables:
+    kinds, ends, first = model.kinds, model.ends, model.first_incident
+    layout, size = np.empty((len(first) - 1, 3), np.int64), 0
+    slot_of = np.zeros((len(ends) + 1, 2), np.int64)
+    for node in range(len(layout)):
+        side = first[node + 1] - first[node] + 1
+        layout[node, 0], layout[node, 1], layout[node, 2] = size, side, first[node] - 1
+        size += kinds * side**3
+        for slot in range(1, side):
+            edge = model.incident[first[node] + slot - 1]
+            slot_of[edge, int(ends[edge, 1] == node)] = slot
+    dense, slots = np.zeros(size), np.empty((len(model.incident), 4), np.int64)
+    for node in range(len(layout)):
+        for at in range(first[node], first[node + 1]):
+            edge = model.incident[at]
+            far = int(ends[edge, 0] == node)
+            slots[at, 0], slots[at, 1] = ends[edge, far], slot_of[edge, far]
+            slots[at, 2], slots[at, 3] = edge, 1 + far * kinds
+        for p in range(model.first_pattern[node], model.first_pattern[node + 1]):
+            a, b, c = model.patterns[p, 0], model.patterns[p, 1], model.patterns[p, 2]
+            incoming = slot_of[a // kinds // 2, 1 - a // kinds % 2]
+            out = slot_of[b // kinds // 2, b // kinds % 2]
+            other = slot_of[c // kinds // 2, c // kinds % 2]
+            for kind in range(kinds):
+                if incoming + out == 0 or min(a, b) % kinds == kind:
+                    dense[_at(layout, node, kind, incoming, out, other)] = odds[p]
+                    dense[_at(layout, node, kind, incoming, other, out)] = odds[p]
+    return Tables(kinds, dense, layout, slots)
+
+
+@kernel
+def write_rows(tables: Tables, states: States, rows: NDArray) -> None:
+    for node in range(len(rows)):
+        rows[node, KIND] = rows[node, IN] = rows[node, OUT] = rows[node, OTHER_OUT] = 0
+        for slot in range(1, tables.layout[node, 1]):
+            at = tables.layout[node, 2] + slot
+            state = states[tables.slots[at, 2]]
+            if state:
+                inward = 0 <= state - tables.slots[at, 3] < tables.kinds
+                rows[node, KIND] = (state - 1) % tables.kinds
+                place = OUT + (rows[node, OUT] > 0)
+                place = IN if inward else place
+                rows[node, place] = slot
+
+
+@kernel
+def write_states(tables: Tables, rows: NDArray, states: States) -> None:
+    for edge in range(len(states)):
+        states[edge] = 0
+    for node in range(len(rows)):
+        if rows[node, IN]:
+            at = tables.layout[node, 2] + rows[node, IN]
+            states[tables.slots[at, 2]] = tables.slots[at, 3] + rows[node, KIND]
+
+
+@kernel
+def change_parents(tables: Tables, rows: NDArray, order: NDArray, rng: np.random.Generator) -> None:
+    """Metropolised Gibbs (Liu) on each node's incoming arc: none, or any neighbour and kind."""
+    kinds, odds, layout, slots = tables
+    chances = np.empty(kinds * 32)
+    for node in order:
+        kind, incoming = rows[node, KIND], rows[node, IN]
+        out, other, base = rows[node, OUT], rows[node, OTHER_OUT], layout[node, 2]
+        # All chances are relative to the present state.
+        released = 1 / odds[_at(layout, node, kind, incoming, out, other)]
+        old = place = 0
+        if incoming:
+            old, back = slots[base + incoming, 0], slots[base + incoming, 1]
+            place = OUT if rows[old, OUT] == back else OTHER_OUT
+            sibling = rows[old, OUT + OTHER_OUT - place]
+            released *= odds[_at(layout, old, kind, rows[old, IN], sibling, 0)]
+            released /= odds[_at(layout, old, kind, rows[old, IN], sibling, back)]
+            if released == 0:
+                continue
+            rows[old, place] = 0
+        total = released * odds[_at(layout, node, kind, 0, out, other)] if incoming else 0.0
+        options = layout[node, 1] * kinds
+        for k in range(kinds):
+            chances[k] = total
+        for slot in range(1, layout[node, 1]):
+            new, back = slots[base + slot, 0], slots[base + slot, 1]
+            above, child = rows[new, IN], rows[new, OUT] + rows[new, OTHER_OUT]
+            has_room = above != back and rows[new, OUT] * rows[new, OTHER_OUT] == 0
+            for k in range(kinds):
+                if (
+                    has_room
+                    and (slot != incoming or k != kind)
+                    and (k == kind or out + other == 0)
+                    and (k == rows[new, KIND] or above + child == 0)
+                ):
+                    chance = released * odds[_at(layout, node, k, slot, out, other)]
+                    chance *= odds[_at(layout, new, k, above, child, back)]
+                    total += chance / odds[_at(layout, new, k, above, child, 0)]
+                chances[slot * kinds + k] = total
+        slot = -1
+        if total > 0:
+            draw, option = rng.random() * total, 0
+            while option < options - 1 and chances[option] <= draw:
+                option += 1
+            before = chances[option - 1] if option else 0.0
+            chance = chances[option] - before
+            # What is left of the draw is uniform again, and decides acceptance.
+            if (draw - before) * (total + 1 - chance) < total * chance:
+                slot, kind = (option, 0) if kinds == 1 else divmod(option, kinds)
+        if slot > 0 and out + other:
+            walker = slots[base + slot, 0]
+            while walker != node and rows[walker, IN]:
+                walker = slots[layout[walker, 2] + rows[walker, IN], 0]
+            if walker == node:
+                slot = -1
+        if slot < 0:
+            if incoming:
+                rows[old, place] = slots[base + incoming, 1]
+            continue
+        rows[node, IN] = slot
+        if slot:
+            new = slots[base + slot, 0]
+            rows[new, OUT + (rows[new, OUT] > 0)] = slots[base + slot, 1]
+            rows[new, KIND] = rows[node, KIND] = kind
+
+
+@kernel
+def change_trees(tables: Tables, rows: NDArray, rng: np.random.Generator) -> None:
+    """For each tree, propose another kind, and then draw its root exactly among all its nodes."""
+    kinds, odds, layout, slots = tables
+    roots, count = np.empty(len(rows), np.int64), 0
+    for node in range(len(rows)):
+        roots[count] = node
+        count += rows[node, IN] == 0 and rows[node, OUT] + rows[node, OTHER_OUT] > 0
+    members, turned, sums = np.empty_like(roots), np.empty(len(rows)), np.empty(len(rows))
+    for root in roots[:count]:
+        kind = rows[root, KIND]
+        rival = (kind + 1) % kinds
+        # turned[i]: the odds of reversing the path to members[i], apart from that node's own.
+        members[0], turned[0], size, done, total, rival_odds = root, 1.0, 1, 0, 0.0, 1.0
+        while done < size:
+            node = members[done]
+            incoming, out, other = rows[node, IN], rows[node, OUT], rows[node, OTHER_OUT]
+            present = odds[_at(layout, node, kind, incoming, out, other)]
+            if kinds > 1:
+                rival_odds *= odds[_at(layout, node, rival, incoming, out, other)] / present
+            scale = turned[done] / present
+            if not incoming:
+                total += 1.0
+            elif not (out and other):
+                total += scale * odds[_at(layout, node, kind, 0, incoming, out + other)]
+            sums[done] = total
+            done += 1
+            for slot in (out, other):
+                if slot:
+                    members[size] = slots[layout[node, 2] + slot, 0]
+                    rest = out + other - slot
+                    turned[size] = scale * odds[_at(layout, node, kind, slot, incoming, rest)]
+                    size += 1
+        # One of the two moves, as each changes the odds of the other.
+        if kinds > 1 and rng.random() < 0.5:
+            if rng.random() * (1 + rival_odds) < rival_odds:
+                for node in members[:size]:
+                    rows[node, KIND] = rival
+            continue
+        draw, chosen = rng.random() * total, 0
+        while chosen < size - 1 and sums[chosen] <= draw:
+            chosen += 1
+        node, incoming = members[chosen], 0
+        while chosen:
+            upward, rows[node, IN] = rows[node, IN], incoming
+            rows[node, OUT + (rows[node, OUT] != incoming)] = upward
+            if not upward:
+                break
+            at = layout[node, 2] + upward
+            node, incoming = slots[at, 0], slots[at, 1]

@@ -1,0 +1,36 @@
+"""The most probable reconstruction: dual decomposition first, and the ILP for what is left."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from napari_vesselunc.graph.model import Model
+from napari_vesselunc.inference.dual import Decomposition, decompose, rounded
+from napari_vesselunc.inference.forest import energy
+from napari_vesselunc.inference.ilp import Cuts, solve_ilp
+
+MAP_GAP = 1e-4
+_STEPS = 200
+
+
+def never() -> bool:
+    return False
+
+
+def has_solution(model: Model) -> bool:
+    """Optional edges never help to satisfy a rule, so the required ones decide."""
+    return bool(np.isfinite(energy(model, rounded(model, np.empty(0, np.int64)))))
+
+
+def solve(
+    model: Model,
+    gap: float = MAP_GAP,
+    start: Decomposition | None = None,
+    cuts: Cuts | None = None,
+    stop: Callable[[], bool] = never,
+) -> Decomposition:
+    """`start` and `cuts` carry what earlier solves on the same candidates have learnt."""
+    found = decompose(model, gap, _STEPS, start)
+    if found.best.gap <= gap or stop():
+        return found
+    return found._replace(best=solve_ilp(model, found, gap, {} if cuts is None else cuts, stop))

@@ -1,0 +1,64 @@
+"""Count samples batch by batch, and judge whether their marginals can be trusted yet."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from napari_vesselunc.graph.model import Model, States
+from napari_vesselunc.graph.results import Marginals
+
+# Two runs then differ by about 1.13 × MEAN_ERROR on average, and rarely by 4 × MAX_ERROR.
+MEAN_ERROR, MAX_ERROR, MAX_R_HAT = 0.004, 0.014, 1.01
+KEPT_SAMPLES = 1024
+
+
+class Tally:
+    def __init__(self, model: Model, chains: int) -> None:
+        self._kinds = model.kinds
+        self._counts = np.zeros((chains, *model.allowed.shape))
+        self._sizes = np.zeros(chains)
+        self._batches: list[tuple[int, NDArray]] = []
+        self._kept: list[States] = []
+        self._stride = 1
+
+    @property
+    def count(self) -> int:
+        return int(self._sizes.sum())
+
+    def add(self, chain: int, size: int, counts: NDArray, samples: States) -> None:
+        """One batch: how often each edge was in each state, and some of its joint samples."""
+        self._counts[chain] += counts
+        self._sizes[chain] += size
+        self._batches.append((size, self._watched(counts).astype(np.float32)))
+        self._kept.append(samples[:: self._stride])
+        if sum(map(len, self._kept)) > KEPT_SAMPLES and len(self._kept[-1]) > 1:
+            self._stride *= 2
+            self._kept = [batch[::2].copy() for batch in self._kept]
+
+    def _watched(self, counts: NDArray) -> NDArray:
+        """By edge: absent, forward, backward and, if there are kinds, of the first kind."""
+        kinds = self._kinds
+        ways = [slice(0, 1), slice(1, 1 + kinds), slice(1 + kinds, None)]
+        ways += [slice(1, None, kinds)] * (kinds > 1)
+        return np.stack([sum(counts.T[way]).T for way in ways])
+
+    def marginals(self, limit: int, until_converged: bool, gap: float = 0.0) -> Marginals:
+        """Standard errors come from the spread of batch means, R-hat from that of the chains."""
+        total = self._counts.sum(axis=0)
+        mean = self._watched(total) / self.count
+        spread = sum((watched - size * mean) ** 2 / size for size, watched in self._batches)
+        error = np.sqrt(spread / max(len(self._batches) - 1, 1) / self.count)
+        active = self._sizes > 0
+        by_chain = self._watched(self._counts[active]) / self._sizes[active, None]
+        within = (by_chain * (1 - by_chain)).mean(axis=1)
+        r_hat = float(np.sqrt(1 + by_chain.var(axis=1) / (within + 1e-3)).max(initial=1))
+        worst = float(error.max(initial=0))
+        typical = error.sum(axis=1).max() / max(len(total), 1)
+        shortfall = max((worst / MAX_ERROR) ** 2, (typical / MEAN_ERROR) ** 2, 8 / len(self._batches))
+        converged = bool(shortfall <= 1 and r_hat <= MAX_R_HAT)
+        progress = self.count / limit
+        if until_converged:
+            progress = 1.0 if converged else max(progress, min(1 / shortfall, 0.99))
+        samples = np.concatenate(self._kept)
+        return Marginals(
+            total / self.count, self.count, converged, progress, samples, worst, r_hat, gap
+        )
