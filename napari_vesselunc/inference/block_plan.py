@@ -76,7 +76,10 @@ def _choose_joins(
 ) -> tuple[NDArray, NDArray]:
     """The edges in the blocks, and the pairs of tables to join, cheapest first."""
     ends, leader = model.ends, np.arange(len(sizes))
-    free, scopes = np.zeros(len(ends), np.bool_), np.zeros((len(sizes), 2 * _MAX_SCOPE + 1), np.int64)
+    free, scopes = (
+        np.zeros(len(ends), np.bool_),
+        np.zeros((len(sizes), 2 * _MAX_SCOPE + 1), np.int64),
+    )
     for edge in order:
         if max(scopes[ends[edge, 0], 0], scopes[ends[edge, 1], 0]) < _MAX_SCOPE:
             free[edge] = True
@@ -118,7 +121,10 @@ def _choose_joins(
 def _leaves(model: Model, free: NDArray, codes: NDArray) -> tuple[NDArray, NDArray]:
     """Each node's scope, and each pattern's packed row."""
     arcs, count = 2 * model.kinds, len(model.first_pattern) - 1
-    scopes, keys = np.zeros((count, 2 * _MAX_SCOPE + 1), np.int64), np.zeros(len(model.costs), np.int64)
+    scopes, keys = (
+        np.zeros((count, 2 * _MAX_SCOPE + 1), np.int64),
+        np.zeros(len(model.costs), np.int64),
+    )
     packed = np.zeros(len(model.weights), np.int64)
     for node in range(count):
         for edge in model.incident[model.first_incident[node] : model.first_incident[node + 1]]:

@@ -33,7 +33,10 @@ def matched_patterns(model: Model, states: States) -> NDArray[np.int64]:
     matched = np.full(len(degree), -1)
     for node in range(len(degree)):
         for p in range(first[node], first[node + 1]):
-            if worth[patterns[p, 0]] + worth[patterns[p, 1]] + worth[patterns[p, 2]] == degree[node]:
+            if (
+                worth[patterns[p, 0]] + worth[patterns[p, 1]] + worth[patterns[p, 2]]
+                == degree[node]
+            ):
                 matched[node] = p
                 break
     return matched

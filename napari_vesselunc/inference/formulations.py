@@ -67,7 +67,9 @@ def by_patterns(program: scip.Model, model: Model, start: Decomposition) -> Form
     variables = [program.addVar(vtype="B", obj=price) for price in prices[rows].tolist()]
     tables: dict[int, list] = {}
     at_arc: dict[int, tuple[list, list]] = {}
-    for variable, node, pattern in zip(variables, nodes[rows], model.patterns[rows].tolist(), strict=True):
+    for variable, node, pattern in zip(
+        variables, nodes[rows], model.patterns[rows].tolist(), strict=True
+    ):
         tables.setdefault(node, []).append(variable)
         if min(pattern) == model.no_arc:
             used[node] = program.addVar(vtype="B")

@@ -88,7 +88,10 @@ def _advance(
     """Move a chain's `states` on by `size` samples. Returns their counts, and some of them."""
     rows = np.empty((len(tables.layout), 4), np.int64)
     counts, every = np.zeros(model.allowed.shape, np.int32), max(1, size // _KEPT_PER_BATCH)
-    kept, order = np.empty(((size + every - 1) // every, len(states)), np.int8), np.arange(len(rows))
+    kept, order = (
+        np.empty(((size + every - 1) // every, len(states)), np.int8),
+        np.arange(len(rows)),
+    )
     for i in range(len(order)):  # a random scan, drawn anew for each batch
         j = int(rng.random() * (i + 1))
         order[i], order[j] = order[j], order[i]

@@ -131,4 +131,6 @@ def pass_messages(model: Model, shares: NDArray, nodes: NDArray, passes: int) ->
 @inlined
 def _holds(patterns: NDArray, p: int, low: int, arcs: int) -> bool:
     high = low + arcs
-    return low <= patterns[p, 0] < high or low <= patterns[p, 1] < high or low <= patterns[p, 2] < high
+    return (
+        low <= patterns[p, 0] < high or low <= patterns[p, 1] < high or low <= patterns[p, 2] < high
+    )

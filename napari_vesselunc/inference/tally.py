@@ -53,7 +53,9 @@ class Tally:
         r_hat = float(np.sqrt(1 + by_chain.var(axis=1) / (within + 1e-3)).max(initial=1))
         worst = float(error.max(initial=0))
         typical = error.sum(axis=1).max() / max(len(total), 1)
-        shortfall = max((worst / MAX_ERROR) ** 2, (typical / MEAN_ERROR) ** 2, 8 / len(self._batches))
+        shortfall = max(
+            (worst / MAX_ERROR) ** 2, (typical / MEAN_ERROR) ** 2, 8 / len(self._batches)
+        )
         converged = bool(shortfall <= 1 and r_hat <= MAX_R_HAT)
         progress = self.count / limit
         if until_converged:

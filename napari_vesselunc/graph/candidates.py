@@ -1,0 +1,70 @@
+"""The overcomplete graph that a reconstruction is chosen from."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from napari_vesselunc.graph.polylines import Polylines
+
+KINDS = ("artery", "vein")
+LEAST_PROBABILITY = 1e-6
+
+SEGMENT_OR_LINK = np.dtype(
+    [
+        ("is_link", bool),
+        ("width", float),
+        ("forward", float),  # log-odds of source → target against the reverse
+        ("artery", float),  # log-odds against vein
+        ("overlap", float),  # of a link: the length that it runs along a segment
+    ]
+)
+SEGMENT_END = np.dtype(
+    [
+        ("root", float),  # log-odds that a tree starts here, wherever the disc is
+        ("tip", float),  # log-odds that a vessel which arrives here goes no further
+        ("fork", float),  # log-odds of a bifurcation here
+        ("arms", float),  # segments that meet at its junction
+        ("rim", float),  # distance to the edge of the field of view
+    ]
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Anatomy:
+    """What the retina model knows beyond the paper's. Lengths are in photograph pixels."""
+
+    edges: NDArray  # of SEGMENT_OR_LINK
+    nodes: NDArray  # of SEGMENT_END
+    disc: tuple[float, float, float] | None  # row, column, radius
+    fovea: tuple[float, float] | None
+    scale: float  # photograph pixels to one pixel of the standard frame
+
+
+@dataclass(frozen=True, eq=False)
+class Candidates:
+    shape: tuple[int, int]
+    positions: NDArray[np.float64]  # nodes × (row, column)
+    ends: NDArray[np.int64]  # edges × (source, target), as rows of `positions`
+    paths: Polylines  # from source to target
+    probability: NDArray[np.float64]
+    anatomy: Anatomy | None = None
+    ids: tuple[Hashable, ...] | None = None  # of the nodes, if an input file named them
+
+    def __len__(self) -> int:
+        return len(self.ends)
+
+    @property
+    def kinds(self) -> int:
+        return len(KINDS) if self.anatomy else 1
+
+    def node_id(self, node: int) -> Hashable:
+        return self.ids[node] if self.ids and node < len(self.ids) else int(node)
+
+    def edge_name(self, edge: int) -> str:
+        return "({}, {})".format(*map(self.node_id, self.ends[edge]))
+
+
+def clipped(probability: NDArray) -> NDArray[np.float64]:
+    return np.clip(probability, LEAST_PROBABILITY, 1 - LEAST_PROBABILITY)

@@ -1,0 +1,48 @@
+"""Where the vessels of a reconstruction branch, and where they cross."""
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+from scipy.spatial import KDTree
+
+from napari_vesselunc.graph.candidates import Candidates
+from napari_vesselunc.graph.model import States
+from napari_vesselunc.graph.polylines import Polylines
+
+
+def intersections(lines: Polylines, ends: NDArray) -> tuple[NDArray, NDArray]:
+    """The points where two lines that share no node meet, and those pairs of lines."""
+    inner = np.flatnonzero(lines.owner[1:] == lines.owner[:-1])
+    start, step = lines.points[inner], lines.steps[inner]
+    reach = np.hypot(*step.T).max(initial=0)
+    a, b = KDTree(start + step / 2).query_pairs(reach + 1e-6, output_type="ndarray").T
+    pairs = lines.owner[inner][np.column_stack([a, b])]
+    apart = pairs[:, 0] != pairs[:, 1]
+    apart[apart] = (ends[pairs[apart, 0], :, None] != ends[pairs[apart, 1], None]).all(axis=(1, 2))
+    a, b, pairs = a[apart], b[apart], pairs[apart]
+
+    def cross(u: NDArray, v: NDArray) -> NDArray:
+        return u[:, 0] * v[:, 1] - u[:, 1] * v[:, 0]
+
+    with np.errstate(divide="ignore", invalid="ignore"):
+        along = [cross(start[b] - start[a], step[k]) / cross(step[a], step[b]) for k in (b, a)]
+    meet = (np.abs(np.subtract(along, 0.5)) <= 0.5).all(axis=0)
+    return start[a[meet]] + along[0][meet, None] * step[a[meet]], pairs[meet]
+
+
+def clusters(points: NDArray, radius: float) -> NDArray[np.int64]:
+    """A number for each point, shared along chains of steps no longer than `radius`."""
+    near = KDTree(points).query_pairs(radius, output_type="ndarray")
+    links = coo_array((np.ones(len(near)), tuple(near.T)), shape=(len(points),) * 2)
+    return connected_components(links, directed=False)[1]
+
+
+def junctions(candidates: Candidates, states: States, radius: float) -> tuple[NDArray, NDArray]:
+    """Bifurcations and crossings. Crossing points within `radius` count once."""
+    ends = candidates.ends[states > 0]
+    degree = np.bincount(ends.ravel(), minlength=len(candidates.positions))
+    points = intersections(candidates.paths.taking(states > 0), ends)[0]
+    group = clusters(points, radius)
+    centres = np.column_stack([np.bincount(group, axis) / np.bincount(group) for axis in points.T])
+    return candidates.positions[degree == 3], centres

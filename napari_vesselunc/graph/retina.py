@@ -1,0 +1,142 @@
+"""The retina model: its rules, and its energy as a weighted sum of named terms.
+
+A vessel alternates between segments and links, and keeps its kind. A bifurcation is two links
+that leave one segment end; a crossing is two links that share no node.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from napari_vesselunc.graph.candidates import Anatomy, Candidates
+from napari_vesselunc.graph.model import Model, free_model
+from napari_vesselunc.graph.polylines import unit
+
+Costs = dict[str, float]
+"""The weight of each term."""
+
+
+@dataclass(frozen=True, eq=False)
+class Terms:
+    rules: Model  # with zero costs
+    by_arc: dict[str, NDArray]
+    by_pattern: dict[str, NDArray]
+
+    @property
+    def names(self) -> list[str]:
+        return [*self.by_arc, *self.by_pattern]
+
+    def model(self, costs: Costs) -> Model:
+        weights, patterns = (
+            sum(costs[name] * values for name, values in terms.items())
+            for terms in (self.by_arc, self.by_pattern)
+        )
+        return self.rules._replace(weights=np.append(weights, 0), costs=np.asarray(patterns, float))
+
+
+def retina_terms(candidates: Candidates) -> Terms:
+    anatomy = candidates.anatomy
+    assert anatomy
+    from_disc = np.full(len(candidates.positions), 10.0)  # in disc radii
+    if anatomy.disc:
+        from_disc = (
+            np.linalg.norm(candidates.positions - anatomy.disc[:2], axis=1) / anatomy.disc[2]
+        )
+    on_disc = np.clip((1.3 - from_disc) / 0.5, 0, 1)
+    rules = _rules(candidates, anatomy, on_disc)
+    return Terms(
+        rules,
+        _arc_terms(candidates, anatomy, from_disc),
+        _pattern_terms(candidates, anatomy, rules, on_disc),
+    )
+
+
+def _rules(candidates: Candidates, anatomy: Anatomy, on_disc: NDArray) -> Model:
+    model = free_model(candidates.ends, len(candidates.positions), kinds=2)
+    is_segment = np.append(~anatomy.edges["is_link"].repeat(4), False)
+    arrives, *out = is_segment[model.patterns.T]
+    leaves, empty = out[0] | out[1], (model.patterns[:, :2] == model.no_arc).all(axis=1)
+    # A link may leave a segment's start only where one end cannot hold all the branches.
+    crowded = ((anatomy.nodes["arms"] > 3) | (on_disc > 0))[model.pattern_nodes]
+    return model.keeping(
+        empty | arrives | (leaves & (crowded | (model.patterns[:, 2] == model.no_arc)))
+    )
+
+
+def _arc_terms(candidates: Candidates, anatomy: Anatomy, from_disc: NDArray) -> dict[str, NDArray]:
+    edges, probability = anatomy.edges, candidates.probability
+    link, segment = edges["is_link"] * 1.0, ~edges["is_link"] * 1.0
+    doubt = np.log(1 / probability - 1)
+    size = np.sqrt(np.minimum(candidates.paths.lengths / anatomy.scale, 150) / 25)
+    outward = np.diff(from_disc[candidates.ends])[:, 0]
+    near_disc = from_disc[candidates.ends].mean(axis=1) < 3
+
+    def same(values: NDArray) -> NDArray:
+        return values.repeat(4)
+
+    def against(log_odds: NDArray, sides: list[int]) -> NDArray:
+        """-log P of each arc's side, by direction or by kind."""
+        return np.logaddexp(0, -log_odds[:, None] * sides).ravel()
+
+    ways, kinds = [1, 1, -1, -1], [1, -1, 1, -1]
+    return {
+        "segment": same(segment),
+        "segment doubt": same(segment * doubt),
+        "segment doubt by size": same(segment * doubt * size),
+        "against flow": same(segment) * against(edges["forward"], ways),
+        "against flow by size": same(segment * size) * against(edges["forward"], ways),
+        "towards disc": same(segment) * np.maximum(-np.outer(outward, ways), 0).clip(0, 1).ravel(),
+        "towards near disc": same(segment * near_disc) * (np.outer(outward, ways) < -0.05).ravel(),
+        "other kind": same(segment) * against(edges["artery"], kinds),
+        "other kind by size": same(segment * size) * against(edges["artery"], kinds),
+        "link": same(link),
+        "link doubt": same(link * doubt),
+        "link against flow": same(link) * against(edges["forward"], ways),
+        "shared stretch": same(link * (edges["overlap"] > 0)),
+        "shared length": same(edges["overlap"] / anatomy.scale / 25),
+    }
+
+
+def _pattern_terms(
+    candidates: Candidates, anatomy: Anatomy, rules: Model, on_disc: NDArray
+) -> dict[str, NDArray]:
+    edges, node = anatomy.edges, rules.pattern_nodes
+    segments = np.flatnonzero(~edges["is_link"])
+    own = np.zeros(rules.node_count, int)
+    own[candidates.ends[segments]] = segments[:, None]
+    width = np.log(edges["width"][own] / anatomy.scale)
+    colour = np.tanh(edges["artery"][own] / 2)
+    chords = unit(np.diff(candidates.paths.tips[own], axis=1)[:, 0])
+    inward = chords * np.where(candidates.ends[own, 0] == np.arange(len(own)), 1, -1)[:, None]
+
+    entered, leaves, forks = (rules.patterns != rules.no_arc).T
+    arrives = rules.patterns[:, 0] // 4 == own[node]
+    root, tip, fork = leaves & ~entered, entered & ~leaves, forks & arrives
+    ends, disc = anatomy.nodes[node], on_disc[node]
+    rim = np.exp(-ends["rim"] / anatomy.scale / 10)
+    heads = np.append(candidates.ends[:, ::-1].repeat(2), 0)
+    parent, (a, b) = node[fork], heads[rules.patterns[fork, 1:]].T
+
+    def at_forks(values: NDArray) -> NDArray:
+        spread = np.zeros(len(node))
+        spread[fork] = values
+        return spread
+
+    turns = [1 + (inward[parent] * inward[child]).sum(axis=1) for child in (a, b)]
+    return {
+        "root": root * (1 - disc),
+        "root doubt": root * (1 - disc) * -ends["root"],
+        "root at rim": root * (1 - disc) * rim,
+        "root on disc": root * disc,
+        "tip": tip * 1.0,
+        "tip doubt": tip * -ends["tip"],
+        "fork": fork * 1.0,
+        "fork doubt": fork * -ends["fork"],
+        "fork opening": at_forks(1 - (inward[a] * inward[b]).sum(axis=1)),
+        "fork turn": at_forks(np.minimum(*turns)),
+        "fork widening": at_forks(np.maximum(np.maximum(width[a], width[b]) - width[parent], 0)),
+        "fork colours": at_forks(np.abs(colour[a] - colour[b])),
+        "third branch": (forks & ~arrives) * (1 - disc),
+        "third branch on disc": (forks & ~arrives) * disc,
+    }

@@ -1,0 +1,77 @@
+"""The retina model's candidates: segments and links with their evidence, disc and fovea."""
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import expit
+
+from napari_vesselunc.graph.candidates import (
+    SEGMENT_END,
+    SEGMENT_OR_LINK,
+    Anatomy,
+    Candidates,
+    clipped,
+)
+from napari_vesselunc.graph.polylines import Polylines
+from napari_vesselunc.imaging.boosted import Classifiers, log_odds
+from napari_vesselunc.imaging.evidence import Evidence, gather, soft_logit
+from napari_vesselunc.imaging.landmarks import find_disc, find_fovea
+from napari_vesselunc.imaging.network import Maps
+from napari_vesselunc.imaging.segments import Layout, lay_out
+
+_HOPELESS_LINK = -7.0  # log-odds
+
+
+def retina_candidates(maps: Maps, classifiers: Classifiers) -> Candidates:
+    layout = lay_out(maps)
+    evidence = gather(maps, layout)
+    return assemble(maps, layout, evidence, classify(evidence, classifiers))
+
+
+def feature_rows(evidence: Evidence) -> dict[str, NDArray]:
+    ends = evidence.ends
+    return {"segment": evidence.segments, "link": evidence.arcs, "root": ends, "tip": ends}
+
+
+def classify(evidence: Evidence, classifiers: Classifiers) -> dict[str, NDArray]:
+    rows = feature_rows(evidence)
+    return {name: log_odds(classifiers[name], features) for name, features in rows.items()}
+
+
+def assemble(
+    maps: Maps, layout: Layout, evidence: Evidence, scores: dict[str, NDArray]
+) -> Candidates:
+    frame, count = maps.frame, len(layout.segments)
+    forward, backward = scores["link"].reshape(-1, 2).T
+    either = np.logaddexp(forward, backward)
+    kept = (either > _HOPELESS_LINK) | (layout.passed == 0)
+    pairs = layout.pairs[kept]
+
+    edges = np.zeros(count + len(pairs), SEGMENT_OR_LINK)
+    edges["is_link"][count:] = True
+    width = np.maximum(evidence.width, 1.0) * frame.scale
+    edges["width"] = np.r_[width, width[pairs // 2].min(axis=1, initial=np.inf)]
+    edges["forward"] = np.r_[4 * evidence.flow, (forward - backward)[kept]]
+    edges["artery"][:count] = evidence.artery
+    edges["overlap"][count:] = layout.overlap[kept] * frame.scale
+    nodes = np.zeros(2 * count, SEGMENT_END)
+    nodes["root"], nodes["tip"], nodes["arms"] = scores["root"], scores["tip"], layout.arms
+    nodes["fork"], nodes["rim"] = soft_logit(evidence.fork), evidence.rim * frame.scale
+
+    disc = find_disc(maps)
+    fovea = find_fovea(maps, disc)
+    anatomy = Anatomy(
+        edges,
+        nodes,
+        None if disc is None else (*frame.to_photograph(disc[:2]).tolist(), disc[2] * frame.scale),
+        None if fovea is None else tuple(frame.to_photograph(fovea).tolist()),
+        frame.scale,
+    )
+    paths = layout.segments + layout.links.taking(kept)
+    return Candidates(
+        frame.shape,
+        frame.to_photograph(layout.positions).round(2),
+        np.vstack([np.arange(2 * count).reshape(-1, 2), pairs]),
+        Polylines(frame.to_photograph(paths.points).round(2), paths.first),
+        clipped(expit(np.r_[scores["segment"], either[kept]])),
+        anatomy,
+    )

@@ -1,0 +1,1 @@
+"""Expert labels, scores against them, and fitting costs to labels and corrections."""
