@@ -1,10 +1,11 @@
 """The camera's field of view, and the standard frame in which all image work is done."""
 
 from dataclasses import dataclass
+from itertools import product
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from napari_vesselunc.errors import InputError
 
@@ -13,6 +14,8 @@ DIAMETER = 768
 
 _THUMBNAIL = 400
 _STRIDE = 32  # the network halves the frame five times
+_LEAST_SIDE, _MOST_ELONGATED = 128, 5
+_PLAIN = 0.02  # the most that a surround's colour varies
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,6 +43,7 @@ class Frame:
 def standard_frame(photograph: NDArray) -> Frame:
     """Crop and scale an RGB photograph of unsigned integers."""
     shape = photograph.shape[:2]
+    _require_room(shape, "the image")
     skip = max(1, max(shape) // (2 * _THUMBNAIL))
     shrink = min(1.0, _THUMBNAIL / max(shape))
     thumbnail = _resize(_unit(photograph[::skip, ::skip]), np.multiply(shape, shrink))
@@ -49,6 +53,7 @@ def standard_frame(photograph: NDArray) -> Frame:
 
     low = np.maximum(np.floor(outline.min(axis=0) - 1 / shrink), 0).astype(int)
     high = np.minimum(np.ceil(outline.max(axis=0) + 1 + 1 / shrink), shape).astype(int)
+    _require_room(high - low, "the lit part of the image")
     crop = photograph[low[0] : high[0], low[1] : high[1]]
     pixels = _unit(_resize(crop, (high - low) * DIAMETER / diameter))
     step = (high - low) / pixels.shape[:2]
@@ -56,12 +61,23 @@ def standard_frame(photograph: NDArray) -> Frame:
     inside = np.zeros(pixels.shape[:2], np.uint8)
     corners = np.round((outline + 0.5 - low) / step - 0.5).astype(np.int32)
     cv2.fillConvexPoly(inside, corners[:, ::-1].copy(), (1,))
+    red, green, _, _ = cv2.mean(pixels, inside)
+    if red < 0.5 * green:  # red-free, stored with its green tint; the network knows it as grey
+        pixels = pixels[..., [1, 1, 1]]
     # The rim is blurred with the surround, and would read as a vessel.
     core = cv2.erode(inside, np.ones((5, 5), np.uint8)) > 0
     padding = [(0, -size % _STRIDE) for size in core.shape]
     return Frame(
         np.pad(pixels, [*padding, (0, 0)]), np.pad(core, padding), low.astype(float), step, shape
     )
+
+
+def _require_room(shape: ArrayLike, subject: str) -> None:
+    short, long = np.sort(shape)
+    if long > _MOST_ELONGATED * short:
+        raise InputError(f"{subject} is too narrow to show a retina: {long} by {short} pixels")
+    if short < _LEAST_SIDE:
+        raise InputError(f"{subject} is too small to show vessels: {long} by {short} pixels")
 
 
 def _unit(pixels: NDArray) -> NDArray[np.float32]:
@@ -75,34 +91,64 @@ def _resize(pixels: NDArray, shape: NDArray) -> NDArray:
 
 
 def _outline(thumbnail: NDArray) -> NDArray:
-    """Points on the convex rim of the lit retina, without white borders and stamped text."""
+    """Points on the convex rim of the lit retina, without borders and stamped text."""
     lit = thumbnail.max(axis=2)
-    white = (thumbnail.min(axis=2) > 0.9 * lit.max()).astype(np.uint8)
-    patches = cv2.connectedComponents(white)[1]
-    corners = patches[[0, 0, -1, -1], [0, -1, 0, -1]]
-    paper = np.isin(patches, corners[corners > 0]).astype(np.uint8)
-    content = cv2.dilate(paper, np.ones((3, 3), np.uint8)) == 0
-    if not content.any():
+    plain = _plain_surround(thumbnail)
+    paper, surround = (
+        cv2.dilate(part.astype(np.uint8), np.ones((5, 5), np.uint8)) > 0
+        for part in (plain & (lit > 0.12), plain)
+    )
+    if paper.all() or np.ptp(thumbnail, axis=(0, 1)).max() < _PLAIN:
         raise InputError("the image is blank")
-    black, bright = np.percentile(lit[content], [2, 90])
-    has_surround = black < 0.35 * bright
-    retina = content & (lit > (black + 0.1 * (bright - black) if has_surround else 0))
+    black, bright = np.percentile(lit[~paper], [2, 90])
+    is_dark_around = black < 0.35 * bright
+    retina = ~paper & (lit > black + 0.1 * (bright - black)) if is_dark_around else ~surround
     brush = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (21, 21))
     solid = cv2.morphologyEx(retina.astype(np.uint8), cv2.MORPH_OPEN, brush)
     contours = cv2.findContours(solid, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
-    if not contours or min(lit.shape) < 32:
-        raise InputError("the image is blank or too small to show a retina")
+    if not contours:
+        raise InputError("the image has no lit field of view, so it is not a fundus photograph")
     return cv2.convexHull(max(contours, key=cv2.contourArea))[:, 0, ::-1].astype(float)
 
 
+def _plain_surround(thumbnail: NDArray) -> NDArray[np.bool_]:
+    """Borders, banners and masks of any colour, peeled off from the corners inwards."""
+    peeled = np.zeros(thumbnail.shape[:2], np.uint8)
+    for _ in range(3):
+        # The margin skips the blended pixels between one layer and the next.
+        rest = cv2.dilate(peeled, np.ones((7, 7), np.uint8)) == 0
+        left, top, width, height = cv2.boundingRect(rest.astype(np.uint8))
+        before = peeled.sum()
+        for corner in product((top, top + height - 1), (left, left + width - 1)):
+            if rest[corner] and not peeled[corner]:
+                peeled |= _plain_patch(thumbnail, corner, peeled)
+        if peeled.sum() == before:
+            break
+    return peeled > 0
+
+
+def _plain_patch(thumbnail: NDArray, seed: tuple[int, ...], peeled: NDArray) -> NDArray[np.uint8]:
+    """The area of the seed's colour if it ends at a sharp edge, which a part of a retina does not."""
+    patch = np.zeros(np.add(peeled.shape, 2), np.uint8)
+    flags, spread = 4 | cv2.FLOODFILL_FIXED_RANGE | cv2.FLOODFILL_MASK_ONLY, (_PLAIN,) * 3
+    cv2.floodFill(thumbnail, patch, seed[::-1], (0,), spread, spread, flags)
+    patch = patch[1:-1, 1:-1]
+    near, far = (cv2.dilate(patch | peeled, np.ones((n, n), np.uint8)) for n in (5, 7))
+    beyond = (far > near) & (cv2.dilate(patch, np.ones((7, 7), np.uint8)) > 0)
+    steps = np.abs(thumbnail[beyond] - thumbnail[seed]).max(axis=1)
+    return patch if patch.sum() > 50 and (steps > 4 * _PLAIN).sum() > len(steps) / 2 else 0 * patch
+
+
 def _diameter(outline: NDArray, shape: tuple[int, ...]) -> float:
-    """Of the circle through the rim, which the sensor may cut; else of the visible part."""
+    """Of the circle through the rim, which the sensor may cut; else a guess from what is in view."""
     extent = float(np.ptp(outline, axis=0).max() + 1)
     rim = outline[((outline > 1) & (outline < np.subtract(shape, 2))).all(axis=1)]
-    if len(rim) < 8:
-        return extent
-    terms = np.column_stack([2 * rim, np.ones(len(rim))])
-    *centre, offset = np.linalg.lstsq(terms, (rim**2).sum(axis=1))[0]
-    radius = np.sqrt(offset + np.dot(centre, centre))
-    is_round = np.median(np.abs(np.linalg.norm(rim - centre, axis=1) - radius)) < 0.02 * radius
-    return float(np.clip(2 * radius, extent, 2 * extent)) if is_round else extent
+    if len(rim) >= 8:
+        terms = np.column_stack([2 * rim, np.ones(len(rim))])
+        *centre, offset = np.linalg.lstsq(terms, (rim**2).sum(axis=1))[0]
+        radius = np.sqrt(offset + np.dot(centre, centre))
+        if np.median(np.abs(np.linalg.norm(rim - centre, axis=1) - radius)) < 0.02 * radius:
+            return float(np.clip(2 * radius, extent, 2 * extent))
+    # The field is no smaller than the longest chord; a crop without rim lies some way within it.
+    chord = np.linalg.norm(outline - outline[:, None], axis=2).max()
+    return float(chord if len(rim) >= 8 else 1.15 * chord)
