@@ -1,0 +1,144 @@
+"""Every measurement of one image, on any choice among its candidates."""
+
+from itertools import compress
+
+import numpy as np
+from numpy.typing import NDArray
+
+from napari_vesselunc.compiled import kernel
+from napari_vesselunc.graph.candidates import KINDS, Candidates
+from napari_vesselunc.graph.model import States
+from napari_vesselunc.measure import intervals
+from napari_vesselunc.measure.boxes import SIDES, Boxes, boxes, count_boxes, dimension
+from napari_vesselunc.measure.chains import trace
+from napari_vesselunc.measure.crossings import Meetings, count_crossings, meetings
+from napari_vesselunc.measure.equivalents import equivalent
+from napari_vesselunc.measure.geometry import Geometry, frame_scale, geometry
+from napari_vesselunc.measure.keys import GROUPS, QUANTITIES, Measurement, all_keys
+from napari_vesselunc.measure.reasons import lacking, ruled_out
+from napari_vesselunc.measure.shapes import AREA, FORKS, LENGTH, SUMS, describe, pooled
+from napari_vesselunc.measure.zones import REGIONS, ZONES, visible_areas
+
+_CROSSINGS, _EQUIVALENT, _BOXES = range(SUMS, SUMS + 3)
+
+
+class Measurer:
+    """Holds what depends on the candidates alone. `micrometres` is the size of a pixel."""
+
+    def __init__(self, candidates: Candidates, micrometres: float | None = None) -> None:
+        if micrometres is not None and not 0 < micrometres < np.inf:
+            raise ValueError(f"the size of a pixel must be positive, not {micrometres}")
+        self.candidates = candidates
+        self.keys = all_keys("px" if micrometres is None else "µm")
+        self._suffix = "px" if micrometres is None else "um"
+        scale, areas = (
+            frame_scale(candidates),
+            visible_areas(candidates.positions, candidates.anatomy),
+        )
+        self._frame_pixel, self._areas = scale * (micrometres or 1), areas / scale**2
+        self._ruled_out = [ruled_out(key, candidates.anatomy, areas) for key in self.keys]
+        self._geometry, self._boxes = geometry(candidates), boxes(candidates)
+        self._meetings = meetings(candidates, self._geometry)
+
+    def values(self, samples: States) -> NDArray[np.float64]:
+        """Samples × keys; NaN where a value cannot be had."""
+        samples = self._checked(samples)
+        totals = np.zeros((len(samples), len(GROUPS), len(REGIONS), _BOXES + len(SIDES)))
+        _add_up(self._geometry, self._meetings, self._boxes, samples, totals)
+        totals[totals[..., LENGTH] == 0] = np.nan
+        equivalents = totals[..., _EQUIVALENT]
+        equivalents[:, 2] = equivalents[:, 0] / equivalents[:, 1]
+        with np.errstate(divide="ignore", invalid="ignore"):
+            found = pooled(totals) | {
+                **dict.fromkeys(("crae", "crve", "avr"), equivalents),
+                "fractal_dimension": dimension(totals[..., _BOXES:]),
+                "length_density": totals[..., LENGTH] / self._areas,
+                "area_density": totals[..., AREA] / self._areas,
+                "bifurcations": totals[..., FORKS],
+                "crossings": totals[..., _CROSSINGS],
+            }
+        found = self._in_units(found)
+        values = np.column_stack(
+            [found[k.name][:, GROUPS.index(k.kind), REGIONS.index(k.zone)] for k in self.keys]
+        )
+        return np.where([reason is None for reason in self._ruled_out], values, np.nan)
+
+    def measure(self, states: States, samples: States | None = None) -> list[Measurement]:
+        """The values of one reconstruction, with intervals if there are samples."""
+        value = self.values(states[None])[0]
+        ends = [[None, None]] * len(value)
+        if samples is not None and len(samples):
+            reach = intervals.spread(value, self.values(intervals.thinned(samples)))
+            shares = intervals.calibrated_shares(self.keys)
+            ends = intervals.bounds(self.keys, value, reach, shares).T.tolist()
+        known = {key[:3] for key in compress(self.keys, np.isfinite(value))}
+        return [
+            Measurement(key, float(number), *interval)
+            if key[:3] in known
+            else Measurement(key, None, reason=why or lacking(key, ("length", *key[1:3]) in known))
+            for key, number, interval, why in zip(
+                self.keys, value, ends, self._ruled_out, strict=True
+            )
+        ]
+
+    def segment_table(self, states: States) -> list[dict[str, int | float | str | None]]:
+        """A row for each anatomical segment, parents first. None where a value cannot be had."""
+        candidates, chains = self.candidates, trace(self._geometry, self._checked(states[None])[0])
+        sums = describe(self._geometry, chains)
+        found = self._in_units(pooled(sums))
+        units = {1: f"_{self._suffix}", -1: f"_per_{self._suffix}", 0: ""}
+        columns = {name + units[QUANTITIES[name].power]: found[name][:, 0] for name in found}
+        columns["branching_angle_degrees"] = columns.pop("branching_angle")
+        has_disc = candidates.anatomy and candidates.anatomy.disc
+        for region, zone in enumerate(ZONES, 1):
+            lengths = found["length"][:, region]
+            columns[f"length_{zone}{units[1]}"] = lengths if has_disc else lengths * np.nan
+        nodes = candidates.ends.ravel()
+        starts = candidates.positions[nodes[chains.arcs[chains.first[:-1]]]].tolist()
+        stops = candidates.positions[nodes[chains.arcs[chains.first[1:] - 1] ^ 1]].tolist()
+        places = [f"{end}_{axis}_px" for end in ("start", "end") for axis in ("row", "col")]
+        rows: list[dict] = []
+        for chain, parent in enumerate(chains.parent.tolist()):
+            rows.append(
+                {
+                    "segment": chain,
+                    "parent": parent if parent >= 0 else None,
+                    "generation": rows[parent]["generation"] + 1 if parent >= 0 else 0,
+                    "kind": KINDS[chains.kind[chain]] if candidates.anatomy else None,
+                    "ends_in": "bifurcation" if chains.daughter[chain] >= 0 else "tip",
+                    **dict(zip(places, starts[chain] + stops[chain], strict=True)),
+                    **{
+                        k: None if np.isnan(v[chain]) else float(v[chain])
+                        for k, v in columns.items()
+                    },
+                }
+            )
+        return rows
+
+    def _in_units(self, found: dict[str, NDArray]) -> dict[str, NDArray]:
+        return {name: v * self._frame_pixel ** QUANTITIES[name].power for name, v in found.items()}
+
+    def _checked(self, samples: States) -> States:
+        """The kernels check no bounds, and compile once for each type of array."""
+        samples = np.array(samples, np.int8, order="C")
+        if samples.shape[1:] != (len(self.candidates),):
+            raise ValueError("the states belong to other candidates")
+        return samples
+
+
+@kernel
+def _add_up(
+    geometry: Geometry, meetings: Meetings, boxes: Boxes, samples: States, totals: NDArray
+) -> None:
+    for sample in range(len(samples)):
+        chains, total = trace(geometry, samples[sample]), totals[sample]
+        sums = describe(geometry, chains)
+        for region in range(sums.shape[1]):
+            for chain in range(len(sums)):
+                for field in range(SUMS):
+                    total[chains.kind[chain], region, field] += sums[chain, region, field]
+                    total[2, region, field] += sums[chain, region, field]
+            for kind in range(2):
+                total[kind, region, _EQUIVALENT] = equivalent(geometry, chains, sums, kind, region)
+        count_crossings(meetings, chains, total[:, :, _CROSSINGS])
+        count_boxes(boxes, chains, total[:, :, _BOXES:])
