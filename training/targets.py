@@ -13,6 +13,7 @@ from skimage.graph import MCP_Geometric
 from skimage.morphology import skeletonize
 
 from napari_vesselunc.imaging.field import Frame, standard_frame
+from napari_vesselunc.imaging.masks import centreline_score, doubled, in_frame, skeleton_distance
 from training.datasets import Case
 
 VESSEL, CENTRELINE, ARTERY, VEIN, DISC, FOVEA, FORK, CROSSING, FLOW_ROW, FLOW_COL = range(10)
@@ -35,27 +36,6 @@ def landmarks(case: Case, frame: Frame) -> tuple[np.ndarray, float, np.ndarray]:
     marks = np.array([float(value or "nan") for value in row[1:]])
     disc, fovea = frame.from_photograph(np.stack([marks[:2], marks[3:]]))
     return disc, marks[2] / frame.scale, fovea
-
-
-def in_frame(mask: np.ndarray, frame: Frame) -> np.ndarray:
-    """The share of each frame pixel that a mask covers."""
-    cover = mask.astype(np.float32)
-    if frame.scale > 1:
-        cover = cv2.GaussianBlur(cover, (0, 0), 0.3 * frame.scale)
-    shift = frame.origin + frame.step / 2 - 0.5
-    matrix = np.array([[frame.step[1], 0, shift[1]], [0, frame.step[0], shift[0]]])
-    flags = cv2.WARP_INVERSE_MAP | cv2.INTER_LINEAR
-    return cv2.warpAffine(cover, matrix, frame.inside.shape[::-1], flags=flags)
-
-
-def centreline(mask: np.ndarray, frame: Frame) -> np.ndarray:
-    """Distance from the skeleton. Thinning at twice the frame's size keeps hairline vessels."""
-    double = Frame(
-        frame.pixels, frame.inside.repeat(2, 0).repeat(2, 1), frame.origin, frame.step / 2, (0, 0)
-    )
-    skeleton = skeletonize(in_frame(mask, double) > 0.3)
-    distance = ndimage.distance_transform_edt(~skeleton).astype(np.float32)
-    return cv2.resize(distance, frame.inside.shape[::-1], interpolation=cv2.INTER_AREA) / 2
 
 
 def bumps(points: np.ndarray, shape: tuple[int, int], sigma: float) -> np.ndarray:
@@ -85,9 +65,9 @@ def example(case: Case) -> Example:
     shape = frame.inside.shape
     maps, labelled = np.zeros((*shape, 12), np.float32), np.zeros(OUTPUTS, np.float32)
     vessels = np.asarray(Image.open(case.vessels).convert("L")) > 127
-    distance = centreline(vessels, frame)
+    distance = skeleton_distance(skeletonize(doubled(vessels, frame)))
     maps[..., VESSEL] = in_frame(vessels, frame)
-    maps[..., CENTRELINE] = np.exp(-0.5 * (np.maximum(distance - 0.4, 0) / 1.3) ** 2)
+    maps[..., CENTRELINE] = centreline_score(distance)
     disc, radius, fovea = landmarks(case, frame)
     grid = np.moveaxis(np.indices(shape), 0, 2)
     maps[..., DISC] = np.clip(0.5 + (radius - np.linalg.norm(grid - disc, axis=2)) / 6, 0, 1)
@@ -100,7 +80,7 @@ def example(case: Case) -> Example:
         if case.source == "HRF":  # its green also marks whole vessels of unknown kind
             both &= cv2.distanceTransform((red == blue).astype(np.uint8), cv2.DIST_L2, 3) < 16
         trees = [(red & ~green & ~blue) | both, (blue & ~green & ~red) | both]
-        lines = [centreline(tree, frame) for tree in trees]
+        lines = [skeleton_distance(skeletonize(doubled(tree, frame))) for tree in trees]
         near = [(in_frame(t, frame) > 0.3) | (d < 2) for t, d in zip(trees, lines, strict=True)]
         maps[..., ARTERY], maps[..., VEIN] = near
         maps[..., KIND_KNOWN] = near[0] | near[1]

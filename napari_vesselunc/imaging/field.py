@@ -128,7 +128,7 @@ def _plain_surround(thumbnail: NDArray) -> NDArray[np.bool_]:
 
 
 def _plain_patch(thumbnail: NDArray, seed: tuple[int, ...], peeled: NDArray) -> NDArray[np.uint8]:
-    """The area of the seed's colour if it ends at a sharp edge, which a part of a retina does not."""
+    """The area of the seed's colour if it ends at a sharp edge, as no part of a retina does."""
     patch = np.zeros(np.add(peeled.shape, 2), np.uint8)
     flags, spread = 4 | cv2.FLOODFILL_FIXED_RANGE | cv2.FLOODFILL_MASK_ONLY, (_PLAIN,) * 3
     cv2.floodFill(thumbnail, patch, seed[::-1], (0,), spread, spread, flags)
@@ -140,7 +140,7 @@ def _plain_patch(thumbnail: NDArray, seed: tuple[int, ...], peeled: NDArray) -> 
 
 
 def _diameter(outline: NDArray, shape: tuple[int, ...]) -> float:
-    """Of the circle through the rim, which the sensor may cut; else a guess from what is in view."""
+    """Of the circle through the rim, which the sensor may cut; else a guess from what shows."""
     extent = float(np.ptp(outline, axis=0).max() + 1)
     rim = outline[((outline > 1) & (outline < np.subtract(shape, 2))).all(axis=1)]
     if len(rim) >= 8:

@@ -6,10 +6,10 @@ from pathlib import Path
 import numpy as np
 import pydicom
 from numpy.typing import NDArray
-from pydicom.misc import is_dicom
 from pydicom.pixels import apply_color_lut, pixel_array
 
 from napari_vesselunc.errors import InputError
+from napari_vesselunc.io import dicom_codecs
 from napari_vesselunc.io.pixels import require_size
 
 _PLAUSIBLE_WIDTH = (2.0, 40.0)  # of a photograph, in millimetres at the retina
@@ -17,14 +17,14 @@ _PLAUSIBLE_WIDTH = (2.0, 40.0)  # of a photograph, in millimetres at the retina
 
 def read_dicom(path: Path) -> tuple[NDArray, float | None, str | None]:
     """Samples, micrometres per pixel and eye."""
-    if not is_dicom(path):
-        raise InputError("the file is not a TIFF, PNG, JPEG, PPM, GIF, BMP, WebP or DICOM image")
     header = pydicom.dcmread(path, stop_before_pixels=True)
     if "Rows" not in header:
         raise InputError("the DICOM file holds no image, or is truncated")
     require_size(header.Rows, header.Columns)
     if int(header.get("NumberOfFrames") or 1) > 1:
         raise InputError("the DICOM file holds several frames, not one photograph")
+    if not dicom_codecs.can_decode(header.file_meta.TransferSyntaxUID):
+        raise InputError("the DICOM file uses a compression that is not supported")
     samples = pixel_array(pydicom.dcmread(path))  # turns YBR into RGB
     if header.PhotometricInterpretation == "PALETTE COLOR":
         samples = apply_color_lut(samples, header)

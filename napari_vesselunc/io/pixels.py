@@ -23,7 +23,7 @@ def bands(rows: int, columns: int) -> list[slice]:
 
 def as_rgb(array: NDArray) -> NDArray:
     """Grey or colour, with or without alpha, of any real type. Transparent parts become black."""
-    array = np.atleast_3d(array)
+    array = array[..., None] if array.ndim == 2 else array
     if array.ndim != 3 or array.shape[2] > 4 or not array.size or array.dtype.kind not in "buif":
         raise InputError("the image is not a single grey or colour picture")
     require_size(*array.shape[:2])

@@ -41,14 +41,17 @@ def _read_tiff(path: Path) -> NDArray:
 
 
 def _read_with_pillow(path: Path) -> NDArray:
-    with Image.open(path, formats=_FORMATS) as image:
+    # Given a path, Pillow maps raw TIFFs into memory, and scrambles those that are rotated.
+    with path.open("rb") as file, Image.open(file, formats=_FORMATS) as image:
         require_size(image.height, image.width)
         if image.format == "PNG":  # as with TIFF and PPM, Pillow has no 16-bit colour
             image.verify()
             samples = imagecodecs.png_decode(path.read_bytes())
         elif image.format == "PPM" and image.tile[0].codec_name == "ppm":
             flags = cv2.IMREAD_ANYDEPTH | cv2.IMREAD_COLOR
-            samples = np.asarray(cv2.imdecode(np.fromfile(path, np.uint8), flags))[..., ::-1]
+            if (decoded := cv2.imdecode(np.fromfile(path, np.uint8), flags)) is None:
+                raise InputError(DAMAGED)
+            samples = decoded[..., ::-1]
         else:
             samples = _copied(image)
         # PNG's own getexif would decode the pixels a second time.

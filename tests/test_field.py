@@ -1,0 +1,88 @@
+import cv2
+import numpy as np
+import pytest
+import skimage.data
+from scipy.spatial import KDTree
+
+from napari_vesselunc.errors import InputError
+from napari_vesselunc.imaging.field import standard_frame
+from napari_vesselunc.imaging.network import score_maps
+from napari_vesselunc.imaging.quality import require_retina
+
+CLEAN = cv2.resize(skimage.data.retina(), (700, 700), interpolation=cv2.INTER_AREA)
+FIELD = CLEAN[..., :1] > 40
+
+
+def exposed(gain):
+    return np.clip(CLEAN * np.asarray(gain) + 0.5, 0, 255).astype(np.uint8)
+
+
+def bordered(pixels, level):
+    return np.pad(pixels, [(60, 60), (60, 60), (0, 0)], constant_values=level)
+
+
+def stamped():
+    pixels = CLEAN.copy()
+    for corner in [(5, 30), (330, 680)]:
+        cv2.putText(pixels, "ID 0012345 OD 45", corner, 0, 1, (255, 255, 255), 2)
+    return pixels
+
+
+VARIANTS = {  # each with the place of the clean photograph's corner
+    "red-free": (CLEAN[..., [1, 1, 1]], 0),
+    "green": (exposed([0, 1, 0]), 0),
+    "very red": (exposed([1.3, 0.35, 0.15]), 0),
+    "dark": (exposed(0.2), 0),
+    "overexposed": (exposed(1.8), 0),
+    "half": (CLEAN[:, :420], 0),
+    "no rim": (CLEAN[130:570, 130:570], -130),
+    "white border": (bordered(CLEAN, 255), 60),
+    "grey surround": (np.where(FIELD, CLEAN, 128), 0),
+    "white surround in a black border": (bordered(np.where(FIELD, CLEAN, 255), 0), 60),
+    "text": (stamped(), 0),
+}
+
+
+def centreline_points(maps, level):
+    return maps.frame.to_photograph(np.argwhere(maps.centreline > level))
+
+
+@pytest.fixture(scope="module")
+def clean():
+    return score_maps(standard_frame(CLEAN))
+
+
+@pytest.mark.parametrize("name", VARIANTS)
+def test_awkward_photographs_show_the_same_vessels(clean, name):
+    pixels, corner = VARIANTS[name]
+    maps = score_maps(standard_frame(pixels))
+    require_retina(maps)
+    assert maps.frame.scale == pytest.approx(clean.frame.scale, rel=0.05)
+
+    expected = centreline_points(clean, 0.6) + corner
+    expected = expected[((expected > 0) & (expected < pixels.shape[:2])).all(axis=1)]
+    missed = KDTree(centreline_points(maps, 0.3)).query(expected)[0] > 2
+    invented = KDTree(centreline_points(clean, 0.3) + corner).query(centreline_points(maps, 0.6))
+    assert missed.mean() < 0.15
+    assert (invented[0] > 2).mean() < 0.1
+
+
+def test_points_return_from_the_frame(clean):
+    points = np.array([[100.25, 300.5], [650, 40]])
+    returned = clean.frame.to_photograph(clean.frame.from_photograph(points))
+    np.testing.assert_allclose(returned, points)
+
+
+@pytest.mark.parametrize(
+    ("pixels", "cause"),
+    [
+        (CLEAN[:1, :1], "too small"),
+        (CLEAN[::8, ::8], "too small"),
+        (np.pad(CLEAN[::8, ::8], [(200, 200), (200, 200), (0, 0)]), "too small"),
+        (CLEAN[300:400], "too narrow"),
+        *((np.full_like(CLEAN, level), "blank") for level in (0, 128, 255)),
+    ],
+)
+def test_refusals_name_the_cause(pixels, cause):
+    with pytest.raises(InputError, match=cause):
+        standard_frame(pixels)
