@@ -32,5 +32,6 @@ def decode_frame(source: bytes, runner: DecodeRunner) -> bytes:
         samples = imagecodecs.jpeg8_decode(source, colorspace=space, outcolorspace=space)
     else:
         samples = imagecodecs.jpegls_decode(source)
-    runner.set_options(planar_configuration=0, bits_allocated=8 * samples.itemsize)
+    runner.set_option("planar_configuration", 0)
+    runner.set_option("bits_allocated", 8 * samples.itemsize)
     return samples.tobytes()
