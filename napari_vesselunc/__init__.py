@@ -1,0 +1,21 @@
+"""Retinal vessel trees with uncertainty. The API loads on first use, so that the CLI starts fast."""
+
+from importlib import import_module
+from typing import Any
+
+_HOMES = {
+    "reconstruct": "api",
+    "settle": "api",
+    "measurements": "api",
+    "write_results": "io.results",
+    "save_review": "io.autosave",
+    "decide": "graph.edits",
+    "InputError": "errors",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)

@@ -59,6 +59,20 @@ class Candidates:
     def kinds(self) -> int:
         return len(KINDS) if self.anatomy else 1
 
+    @property
+    def scale(self) -> float:
+        """Photograph pixels to one pixel of the standard frame."""
+        return self.anatomy.scale if self.anatomy else max(self.shape) / 768
+
+    def artery_chance(self, probabilities: NDArray | None) -> NDArray[np.float64]:
+        """Given that it is a vessel. Local evidence stands in where no sample has the edge."""
+        assert self.anatomy
+        local = 1 / (1 + np.exp(-self.anatomy.edges["artery"]))
+        if probabilities is None:
+            return local
+        present = probabilities[:, 1:].sum(axis=1)
+        return np.divide(probabilities[:, 1::2].sum(axis=1), present, out=local, where=present > 0)
+
     def node_id(self, node: int) -> Hashable:
         return self.ids[node] if self.ids and node < len(self.ids) else int(node)
 

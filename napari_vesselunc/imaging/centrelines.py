@@ -16,7 +16,7 @@ def smoothed(lines: Polylines, passes: int) -> Polylines:
     return Polylines(points, lines.first)
 
 
-def _across(lines: Polylines, offsets: NDArray) -> NDArray:
+def across(lines: Polylines, offsets: NDArray) -> NDArray:
     """Points × offsets × (row, column), along each point's normal."""
     return lines.points[:, None] + offsets[:, None] * (lines.tangents[:, None, ::-1] * [1, -1])
 
@@ -24,7 +24,7 @@ def _across(lines: Polylines, offsets: NDArray) -> NDArray:
 def centred(lines: Polylines, score: NDArray) -> Polylines:
     """Pixel chains moved onto the crest of the centreline score."""
     lines = smoothed(lines, 4)
-    probes = _across(lines, np.linspace(-2, 2, 5))
+    probes = across(lines, np.linspace(-2, 2, 5))
     weights = (at(score, probes) ** 2 + 1e-6) * [0.5, 1, 1, 1, 0.5]
     crest = np.einsum("ij,ijk->ik", weights / weights.sum(axis=1, keepdims=True), probes)
     return smoothed(Polylines(crest, lines.first), 12)
@@ -35,6 +35,6 @@ def widths(lines: Polylines, vessel: NDArray, reach: float = 12.0) -> NDArray[np
     offsets = np.linspace(0, reach, 17)
     total = np.zeros(len(lines.points))
     for side in (offsets, -offsets):
-        profile = np.minimum.accumulate(at(vessel, _across(lines, side)), axis=1)
+        profile = np.minimum.accumulate(at(vessel, across(lines, side)), axis=1)
         total += np.trapezoid(profile, offsets, axis=1)
     return total

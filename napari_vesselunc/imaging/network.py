@@ -11,8 +11,7 @@ from scipy.ndimage import map_coordinates
 
 from napari_vesselunc.imaging.contrast import local_contrast
 from napari_vesselunc.imaging.field import Frame
-
-WEIGHTS = Path(__file__).parents[1] / "weights"
+from napari_vesselunc.settings import WEIGHTS
 
 
 @dataclass(frozen=True, eq=False)

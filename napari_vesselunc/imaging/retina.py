@@ -2,7 +2,7 @@
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import expit
+from scipy.special import expit, log_expit
 
 from napari_vesselunc.graph.candidates import (
     SEGMENT_END,
@@ -18,7 +18,7 @@ from napari_vesselunc.imaging.landmarks import find_disc, find_fovea
 from napari_vesselunc.imaging.network import Maps
 from napari_vesselunc.imaging.segments import Layout, lay_out
 
-_HOPELESS_LINK = -7.0  # log-odds
+_HOPELESS_LINK = -4.5  # log-odds
 
 
 def retina_candidates(maps: Maps, classifiers: Classifiers) -> Candidates:
@@ -37,13 +37,20 @@ def classify(evidence: Evidence, classifiers: Classifiers) -> dict[str, NDArray]
     return {name: log_odds(classifiers[name], features) for name, features in rows.items()}
 
 
+def hopeful(layout: Layout, scores: dict[str, NDArray]) -> NDArray[np.bool_]:
+    """The links worth keeping. A person may want even an unlikely reading of a junction."""
+    vessels = log_expit(scores["segment"][layout.pairs // 2]).sum(axis=1)
+    odds = scores["link"].reshape(-1, 2).max(axis=1) + vessels
+    return odds > np.where(layout.passed == 0, 2 * _HOPELESS_LINK, _HOPELESS_LINK)
+
+
 def assemble(
     maps: Maps, layout: Layout, evidence: Evidence, scores: dict[str, NDArray]
 ) -> Candidates:
     frame, count = maps.frame, len(layout.segments)
     forward, backward = scores["link"].reshape(-1, 2).T
     either = np.logaddexp(forward, backward)
-    kept = (either > _HOPELESS_LINK) | (layout.passed == 0)
+    kept = hopeful(layout, scores)
     pairs = layout.pairs[kept]
 
     edges = np.zeros(count + len(pairs), SEGMENT_OR_LINK)

@@ -8,14 +8,14 @@ from napari_vesselunc.graph.model import Model
 
 
 @kernel
-def propagate_beliefs(model: Model, odds: NDArray, passes: int) -> NDArray[np.float64]:
+def propagate_beliefs(model: Model, odds: NDArray, nodes: NDArray, passes: int) -> NDArray[np.float64]:
     """Edges × states. Cycles are not forbidden here."""
     patterns, first, ends, arcs = model.patterns, model.first_pattern, model.ends, 2 * model.kinds
     count = len(first) - 1
     # Each arc's odds against "off", as told to its head (0) and to its tail (1).
     told, mass = np.ones((2, len(model.weights))), np.zeros(len(model.weights))
     for step in range(2 * passes * count):
-        node = step % count if step // count % 2 else count - 1 - step % count
+        node = nodes[step % count if step // count % 2 else count - 1 - step % count]
         total = 0.0
         for p in range(first[node], first[node + 1]):
             a, b, c = patterns[p, 0], patterns[p, 1], patterns[p, 2]

@@ -13,7 +13,7 @@ from napari_vesselunc.inference.block_plan import Plan
 
 
 @kernel
-def _evaluate(model: Model, odds: NDArray, plan: Plan, states: States) -> NDArray:
+def _evaluate(model: Model, odds: NDArray, plan: Plan, states: States, greedy: bool) -> NDArray:
     """All the plan's values, given the edges that rest."""
     patterns, first, arcs = model.patterns, model.first_pattern, 2 * model.kinds
     worth, resting = np.zeros(len(model.weights), np.int8), np.zeros(len(first) - 1, np.int8)
@@ -37,7 +37,8 @@ def _evaluate(model: Model, odds: NDArray, plan: Plan, states: States) -> NDArra
         for row in range(plan.first_row[table], plan.first_row[table + 1]):
             total = 0.0
             for f in range(first_factor[row], first_factor[row + 1]):
-                total += values[factors[f, 0]] * values[factors[f, 1]]
+                product = values[factors[f, 0]] * values[factors[f, 1]]
+                total = max(total, product) if greedy else total + product
             rows[row], largest = total, max(largest, total)
         if largest < 1e-20 or largest > 1e20:
             for row in range(plan.first_row[table], plan.first_row[table + 1]):
@@ -47,10 +48,13 @@ def _evaluate(model: Model, odds: NDArray, plan: Plan, states: States) -> NDArra
 
 @kernel
 def move_blocks(
-    model: Model, odds: NDArray, plan: Plan, states: States, rng: np.random.Generator
+    model: Model, odds: NDArray, plan: Plan, states: States, rng: np.random.Generator, greedy: bool
 ) -> float:
-    """Change `states` in place. Returns the share of the blocks' nodes that took their draw."""
-    values, factors = _evaluate(model, odds, plan, states), plan.factors
+    """Change `states` in place. Returns the share of the blocks' nodes that took their draw.
+
+    With `greedy`, each block takes its most probable states instead, even if they hold a cycle.
+    """
+    values, factors = _evaluate(model, odds, plan, states, greedy), plan.factors
     one, kinds, count = len(odds), model.kinds, len(model.first_pattern) - 1
     tails, no_arc = model.ends.ravel(), len(model.weights) - 1
     incoming = np.full(count, no_arc)
@@ -61,30 +65,29 @@ def move_blocks(
     stack, drawn = np.empty(2 * count + 2, np.int64), np.empty((count, 2), np.int64)
     walked, walk, tried, taken = np.zeros(count, np.int64), 0, 0, 0
     for block in plan.blocks:
-        stack[0], depth, size = block + one + 1, 1, 0
+        stack[0], depth, size = block, 1, 0
         while depth:
             depth -= 1
             row = stack[depth] - one - 1
-            f, last = np.int64(plan.first_factor[row]), np.int64(plan.first_factor[row + 1]) - 1
-            total = 0.0
-            for g in range(f, last + 1):
-                total += values[factors[g, 0]] * values[factors[g, 1]]
-            draw = rng.random() * total - values[factors[f, 0]] * values[factors[f, 1]]
-            while draw >= 0 and f < last:
-                f += 1
-                draw -= values[factors[f, 0]] * values[factors[f, 1]]
-            if factors[f, 1] == one:
+            f, total = plan.first_factor[row], 0.0
+            for g in range(plan.first_factor[row], plan.first_factor[row + 1]):
+                product = values[factors[g, 0]] * values[factors[g, 1]]
+                if product > 0:
+                    total = max(total, product) if greedy else total + product
+                    if product == total or (not greedy and rng.random() * total < product):
+                        f = np.uint32(g)
+            if factors[f, 0] < one:
                 node = plan.owner[factors[f, 0]]
                 drawn[size, 0], drawn[size, 1] = node, incoming[node]
                 incoming[node] = model.patterns[factors[f, 0], 0]
                 size += 1
             else:
                 stack[depth], stack[depth + 1] = factors[f, 0], factors[f, 1]
-                depth += 2
+                depth += 1 + (factors[f, 1] != one)
         start, valid = walk, True
         for i in range(size):
             node = drawn[i, 0]
-            if valid and incoming[node] != drawn[i, 1]:
+            if valid and not greedy and incoming[node] != drawn[i, 1]:
                 walk += 1
                 while walked[node] <= start and incoming[node] != no_arc:
                     walked[node] = walk

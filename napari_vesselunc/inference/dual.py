@@ -7,7 +7,17 @@ from numpy.typing import NDArray
 
 from napari_vesselunc.graph.model import Model, States
 from napari_vesselunc.graph.results import Reconstruction, relative_gap
-from napari_vesselunc.inference.forest import best_within, energy, keep_where_no_better
+from napari_vesselunc.inference.beliefs import propagate_beliefs
+from napari_vesselunc.inference.block_move import move_blocks
+from napari_vesselunc.inference.block_plan import plan_blocks
+from napari_vesselunc.inference.forest import (
+    best_within,
+    cheapest_first,
+    energy,
+    keep_where_no_better,
+    sweep_order,
+)
+from napari_vesselunc.inference.moves import pattern_odds
 from napari_vesselunc.inference.slaves import pass_messages, solve_slaves
 
 _TIE_BREAK = 1e-7
@@ -49,13 +59,14 @@ def decompose(
 class _Search:
     def __init__(self, model: Model, gap: float, start: Decomposition | None) -> None:
         self.model, self.gap, self.bound = model, gap, -np.inf
-        cheapest = model.weights[:-1].reshape(-1, 2 * model.kinds).T
-        self.by_weight = np.argsort(np.minimum.reduce(list(cheapest)))
-        if start:
-            self.shares, previous = start.shares.copy(), start.best.states
+        self.by_weight = cheapest_first(model)
+        self.shares = np.zeros((2, len(model.weights)))
+        if start:  # edits may have added candidates since, and undo may have taken them away
+            known = min(model.no_arc, start.shares.shape[1] - 1)
+            self.shares[:, :known] = start.shares[:, :known]
+            previous = np.append(start.best.states, np.zeros(len(model.ends), np.int8))[: len(model.ends)]
             self.states = rounded(model, self._by_votes(previous > 0), previous)
         else:
-            self.shares = np.tile(model.weights * (0 if model.counts_only else 0.5), (2, 1))
             self.states = rounded(model, self.by_weight)
         self.energy = energy(model, self.states)
 
@@ -91,10 +102,22 @@ class _Search:
     def pass_messages(self, steps: int) -> None:
         model = self.model
         self.shares += (model.weights - self.shares.sum(axis=0)) / 2
-        nodes = np.arange(model.node_count)
+        nodes = sweep_order(model)
         for _ in range(0, steps, _PASSES):
             dearness = pass_messages(model, self.shares, nodes, _PASSES)
             before, self.bound = self.bound, solve_slaves(model, self.shares)[0]
             self._offer(np.argsort(dearness))
-            if self.proven or self.bound - before < 1e-4:
-                return
+            if self.proven or self.bound - before < 1e-3:
+                break
+        if not self.proven:
+            self._solve_blocks(nodes)
+
+    def _solve_blocks(self, nodes: NDArray) -> None:
+        """Where the relaxation is fractional, rounding errs; exact elimination does not."""
+        model, odds = self.model, pattern_odds(self.model)
+        beliefs = propagate_beliefs(model, odds, nodes, 3)
+        likely, states = beliefs > 0.01, self.states.copy()
+        likely[np.arange(len(states)), states] = True
+        plan = plan_blocks(model, likely, -beliefs.max(axis=1), 400.0)
+        move_blocks(model, odds, plan, states, np.random.default_rng(0), True)
+        self._offer(self._by_votes(states > 0))

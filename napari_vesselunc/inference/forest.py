@@ -98,6 +98,16 @@ def _rooted_forest(model: Model, order: NDArray) -> tuple[NDArray, NDArray]:
     return nodes, upward
 
 
+def cheapest_first(model: Model) -> NDArray[np.int64]:
+    by_arc = model.weights[:-1].reshape(-1, 2 * model.kinds)
+    return np.argsort(np.minimum.reduce(list(by_arc.T)))
+
+
+def sweep_order(model: Model) -> NDArray[np.int64]:
+    """Nodes along the likely trees, so that one sweep carries a message a long way."""
+    return _rooted_forest(model, cheapest_first(model))[0]
+
+
 @kernel
 def best_within(model: Model, weights: NDArray, order: NDArray) -> States:
     """The exact optimum among the edges of `order` that close no cycle with earlier ones.

@@ -14,7 +14,8 @@ from napari_vesselunc.inference import moves
 from napari_vesselunc.inference.beliefs import propagate_beliefs
 from napari_vesselunc.inference.block_move import move_blocks
 from napari_vesselunc.inference.block_plan import Plan, plan_blocks
-from napari_vesselunc.inference.dual import Decomposition, decompose
+from napari_vesselunc.inference.dual import decompose
+from napari_vesselunc.inference.forest import sweep_order
 from napari_vesselunc.inference.perturb import perturbed
 from napari_vesselunc.inference.tally import Tally
 
@@ -26,14 +27,14 @@ _KEPT_PER_BATCH = 64
 
 
 def gibbs_marginals(
-    model: Model, best: Decomposition, samples: int | None, seed: int, pool: Executor
+    model: Model, samples: int | None, seed: int, pool: Executor
 ) -> Iterator[Marginals]:
     """Ever better marginals, until `samples` are drawn or, without that, until converged."""
     planner, *rngs = np.random.default_rng(seed).spawn(1 + CHAINS)
     odds = moves.pattern_odds(model)
     tables = moves.dense_tables(model, odds)
     # Scattered starts, so that agreement between the chains means something.
-    chains = list(pool.map(lambda r: decompose(perturbed(model, r), 1, 1, best).best.states, rngs))
+    chains = list(pool.map(lambda r: decompose(perturbed(model, r), 1, 1).best.states, rngs))
     plans = _plans(model, odds, chains[0], planner, pool)
     use_blocks = len(plans) == _PLANS
     program = (model, odds, tables, tuple((plans * _PLANS)[:_PLANS]), use_blocks)
@@ -61,7 +62,7 @@ def _plans(
     model: Model, odds: NDArray, states: States, rng: np.random.Generator, pool: Executor
 ) -> list[Plan]:
     """Different plans, so that no uncertain edge always rests; just one if it is of no use."""
-    beliefs = propagate_beliefs(model, odds, 6)
+    beliefs = propagate_beliefs(model, odds, sweep_order(model), 4)
     doubt = entr(beliefs).sum(axis=1)
 
     def plan(rng: np.random.Generator) -> Plan:
@@ -69,7 +70,7 @@ def _plans(
         return plan_blocks(model, likely, doubt * rng.lognormal(0, 0.7, len(doubt)), _JOIN_BUDGET)
 
     first = plan(rng)
-    taken = np.mean([move_blocks(model, odds, first, states.copy(), rng) for _ in range(8)])
+    taken = np.mean([move_blocks(model, odds, first, states.copy(), rng, False) for _ in range(8)])
     return [first, *pool.map(plan, rng.spawn(_PLANS - 1))] if taken > 0.4 else [first]
 
 
@@ -98,7 +99,7 @@ def _advance(
     moves.write_rows(tables, states, rows)
     for sample in range(size):
         if use_blocks:
-            move_blocks(model, odds, plans[sample % len(plans)], states, rng)
+            move_blocks(model, odds, plans[sample % len(plans)], states, rng, False)
             moves.write_rows(tables, states, rows)
         for _ in range(sweeps):
             moves.change_parents(tables, rows, order, rng)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pyscipopt as scip
 from numpy.typing import NDArray
-from pyscipopt import SCIP_PARAMSETTING, SCIP_RESULT, quicksum
+from pyscipopt import SCIP_PARAMSETTING, SCIP_RESULT
 
 from napari_vesselunc.graph.model import Model
 from napari_vesselunc.graph.results import Reconstruction

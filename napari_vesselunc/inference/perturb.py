@@ -8,9 +8,8 @@ import numpy as np
 from napari_vesselunc.graph.model import Model
 from napari_vesselunc.graph.results import Marginals, Reconstruction
 from napari_vesselunc.inference.solve import solve
-from napari_vesselunc.inference.tally import Tally
+from napari_vesselunc.inference.tally import Tally, state_counts
 
-SAMPLE_GAP = 5e-3
 MAX_SAMPLES = 20_000
 _BATCHES = 4
 
@@ -37,8 +36,7 @@ def perturbation_marginals(
         numbers = np.array_split(tally.count + np.arange(size), min(_BATCHES, size))
         for batch in pool.map(draw, numbers):
             states = np.stack([sample.states for sample in batch])
-            counts = [(states == state).sum(axis=0) for state in range(model.allowed.shape[1])]
-            tally.add(0, len(batch), np.column_stack(counts), states)
+            tally.add(0, len(batch), state_counts(states, model.allowed.shape[1]), states)
             worst_gap = max(worst_gap, *(sample.gap for sample in batch))
         marginals = tally.marginals(limit, samples is None, worst_gap)
         yield marginals

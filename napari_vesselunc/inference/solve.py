@@ -8,8 +8,8 @@ from napari_vesselunc.graph.model import Model
 from napari_vesselunc.inference.dual import Decomposition, decompose, rounded
 from napari_vesselunc.inference.forest import energy
 from napari_vesselunc.inference.ilp import Cuts, solve_ilp
+from napari_vesselunc.settings import MAP_GAP
 
-MAP_GAP = 1e-4
 _STEPS = 200
 
 

@@ -64,3 +64,17 @@ class Tally:
         return Marginals(
             total / self.count, self.count, converged, progress, samples, worst, r_hat, gap
         )
+
+
+def state_counts(samples: States, states: int) -> NDArray[np.int64]:
+    return np.column_stack([(samples == state).sum(axis=0) for state in range(states)])
+
+
+def given(marginals: Marginals, allowed: NDArray[np.bool_]) -> Marginals | None:
+    """From those kept samples that stay within `allowed`, if there are enough."""
+    edges = np.flatnonzero(~allowed.all(axis=1))
+    samples = marginals.samples[allowed[edges, marginals.samples[:, edges]].all(axis=1)]
+    if len(samples) < 24:
+        return None
+    shares = state_counts(samples, allowed.shape[1]) / len(samples)
+    return Marginals(shares, len(samples), False, 0.0, samples)

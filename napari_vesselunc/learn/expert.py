@@ -10,7 +10,7 @@ from napari_vesselunc.graph.candidates import Candidates
 from napari_vesselunc.graph.model import States
 from napari_vesselunc.graph.polylines import Polylines
 from napari_vesselunc.graph.retina import retina_terms
-from napari_vesselunc.inference.solve import solve
+from napari_vesselunc.inference.dual import decompose
 from napari_vesselunc.learn.labels import Labels, Web
 
 
@@ -36,16 +36,22 @@ def expert_choice(candidates: Candidates, labels: Labels) -> Expert:
     probe[candidates.ends[~is_link]] = (tips + np.outer(depth, [1, -1]))[~is_link]
     weights = np.zeros((len(candidates), 2, 2))  # edge, direction, kind
     pixels, shares = tuple(labels.pixels(lines.points).T), []
+    unlabelled = labels.skeleton.nearest(lines.points, 2 * unit) >= 0
+    for tree in labels.trees:
+        unlabelled &= tree.nearest(lines.points, 2.5 * unit) < 0
     for kind, tree in enumerate(labels.trees):
         match = tree.nearest(lines.points, 2.5 * unit)
-        on = (match >= 0) | labels.pure[kind][pixels]
+        on = (match >= 0) | labels.pure[kind][pixels] | unlabelled
         pure = (match >= 0) & labels.pure[kind][tuple(tree.points[match].T)]
         shares.append(lines.mean(pure))
         fit = np.where(
             off < 0.5, 1.4 * lines.mean(on) - 0.4 + 0.3 * shares[-1], lines.mean(on) - 0.8
         )
         rise = _rise(lines, match, _depths(tree, anatomy.disc)) / unit
-        gain = fit * (length + 2) + 0.4 * np.outer([1, -1], rise).clip(None, 0)
+        # A stub that lies across a labelled vessel covers little of it.
+        covered = np.where(lines.mean(unlabelled) > 0.5, length, np.abs(rise))
+        gain = fit * length + 0.5 * np.minimum(covered - 0.7 * length, 0)
+        gain = gain + 0.4 * np.outer([1, -1], rise).clip(None, 0)
         weights[~is_link, :, kind] = -gain.T[~is_link]
 
         pairs = candidates.ends[is_link]
@@ -53,13 +59,14 @@ def expert_choice(candidates: Candidates, labels: Labels) -> Expert:
         along = tree.distances(places, places, 3 * unit, 80 * unit)[tuple(pairs.T)] / unit
         drawn = length[is_link] + depth[own[pairs]].sum(axis=1)
         joined = np.abs(along - drawn) < 0.3 * drawn + 5
-        cost = np.where(joined, 0.12 * length[is_link] - 2, 9 + 0.1 * length[is_link])
+        joined |= lines.mean(unlabelled)[is_link] > 0.3
+        cost = np.where(joined, 0.12 * length[is_link] - 1, 9 + 0.1 * length[is_link])
         weights[is_link, :, kind] = (cost + 3 * (1 - lines.mean(on)[is_link]))[:, None]
     terms = retina_terms(candidates)
-    prices = {"root": 5, "root on disc": 3, "third branch": 2.5, "third branch on disc": 1}
-    costs = terms.model(dict.fromkeys(terms.names, 0.0) | prices | {"fork turn": 0.3}).costs
-    states = solve(
-        terms.rules._replace(weights=np.append(weights, 0), costs=costs), 1e-3
+    prices = {"root": 7, "root on disc": 3, "third branch": 2.5, "third branch on disc": 1}
+    costs = terms.model(dict.fromkeys(terms.names, 0.0) | prices | {"fork turn": 0.3, "fork": 1, "tip": 2}).costs
+    states = decompose(
+        terms.rules._replace(weights=np.append(weights, 0), costs=costs), 1e-3, 100
     ).best.states
 
     labelled = shares[0] + shares[1]

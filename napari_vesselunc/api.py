@@ -1,0 +1,42 @@
+"""The Python API. docs/api.md describes it."""
+
+import time
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from napari_vesselunc.io.inputs import open_input
+from napari_vesselunc.measure import Measurement, Measurer
+from napari_vesselunc.review.review import Review
+from napari_vesselunc.settings import Settings
+
+
+def reconstruct(source: str | PathLike | NDArray, **settings: Any) -> Review:
+    """Solve and sample a photograph, an image array, a saved review or a candidate graph."""
+    paths = {key: Path(settings[key]) for key in ("costs", "vessels", "weights") if settings.get(key)}
+    start = time.perf_counter()
+    review = open_input(source if isinstance(source, np.ndarray) else Path(source), Settings(**settings | paths))
+    review.seconds["map"] = time.perf_counter() - start - review.seconds["candidates"]
+    return settle(review)
+
+
+def measurements(review: Review) -> list[Measurement]:
+    """With intervals, if the review has been sampled since its last edit."""
+    states = review.reconstruction.states
+    samples = review.marginals.samples if review.marginals else states[None][:0]
+    return Measurer(review.candidates, review.micrometres).measure(states, samples)
+
+
+def settle(review: Review) -> Review:
+    """Prove the reconstruction and sample the marginals, as is needed again after edits."""
+    start = time.perf_counter()
+    review.step.solution = review.prover()()
+    proven = time.perf_counter()
+    for marginals in review.sampler():
+        review.marginals = marginals
+    review.seconds["map"] += proven - start
+    review.seconds["sampling"] = time.perf_counter() - proven
+    return review

@@ -1,0 +1,1 @@
+"""The napari window. Only this package imports napari or Qt."""

@@ -1,0 +1,133 @@
+"""Our layers in the viewer, and the camera."""
+
+from collections.abc import Callable
+from typing import Any
+
+import cv2
+import napari
+import numpy as np
+from napari.layers import Image, Layer, Vectors
+from numpy.typing import NDArray
+from qtpy.QtCore import QObject, QTimer
+
+from napari_vesselunc.gui.strokes import NOTHING, Strokes
+
+PHOTOGRAPH = "Photograph"
+WIDTHS = {
+    "Expert tracing": 4.0,
+    "Uncertainty": 7.0,
+    "Candidates": 1.2,
+    "Highlight": 7.0,
+    "Reconstruction": 2.0,
+    "Markers": 1.0,
+    "Pointer": 2.0,
+}
+"""Layers from the bottom up, with their line widths on the screen."""
+
+
+def red_free(pixels: NDArray) -> NDArray:
+    """Green shows vessels best. Local equalisation brings out the faint ones."""
+    green = cv2.convertScaleAbs(pixels[..., 1], alpha=255 / np.iinfo(pixels.dtype).max)
+    return cv2.cvtColor(cv2.createCLAHE(3.0).apply(green), cv2.COLOR_GRAY2RGB)
+
+
+class Canvas(QObject):
+    """Changes are queued and made one layer at a time, so that the window never stalls."""
+
+    def __init__(self, viewer: napari.Viewer, parent: QObject, adopt: Callable[[Layer], None]) -> None:
+        super().__init__(parent)
+        self.viewer, self.camera, self._adopt = viewer, viewer.scene.camera, adopt
+        self.layers: dict[str, Layer] = {}
+        self.overlays_hidden = False
+        self._pending: dict[str, Callable[[], Any]] = {}
+        self._timer = QTimer(self)
+        self._timer.timeout.connect(self._next)
+
+    @property
+    def idle(self) -> bool:
+        return not self._pending
+
+    @property
+    def zoom(self) -> float:
+        return float(self.camera.zoom)
+
+    @property
+    def visible_box(self) -> NDArray:
+        half = np.divide(self.viewer.canvas.size, 2 * self.zoom)
+        return np.array(self.camera.center[-2:]) + np.outer([-1, 1], half)
+
+    def look_at(self, box: NDArray) -> None:
+        self.camera.center = (0, *box.mean(axis=0))
+        self.camera.zoom = np.divide(self.viewer.canvas.size, np.ptp(box, axis=0)).min()
+
+    def show_photograph(self, pixels: NDArray) -> None:
+        self._queue(PHOTOGRAPH, lambda: self._set_photograph(pixels))
+
+    def draw(self, name: str, strokes: Callable[[], Strokes]) -> None:
+        self._queue(name, lambda: self._set_strokes(name, strokes()))
+
+    def fit_widths(self) -> None:
+        for name in self.layers.keys() & WIDTHS.keys():
+            self._queue(f"width of {name}", lambda name=name: self._fit_width(name))  # type: ignore[misc]
+
+    def hide_overlays(self, hidden: bool) -> None:
+        self.overlays_hidden = hidden
+        for name in self.layers.keys() & WIDTHS.keys():
+            self.layers[name].visible = not hidden
+
+    def blank(self) -> None:
+        """At once, so that nothing of one image is ever seen on another."""
+        self._pending.clear()
+        for layer in self.layers.values():
+            layer.visible = False
+            layer.metadata.clear()
+
+    def forget(self, layer: Layer) -> None:
+        self.layers = {name: kept for name, kept in self.layers.items() if kept is not layer}
+
+    def _queue(self, key: str, job: Callable[[], Any]) -> None:
+        self._pending[key] = job
+        self._timer.start(0)
+
+    def _next(self) -> None:
+        if self._pending:
+            self._pending.pop(next(iter(self._pending)))()
+        else:
+            self._timer.stop()
+
+    def _insert(self, name: str, layer: Layer) -> None:
+        order = [PHOTOGRAPH, *WIDTHS]
+        above = [self.layers[other] for other in order[order.index(name) + 1 :] if other in self.layers]
+        self.layers[name] = layer
+        self._adopt(layer)
+        self.viewer.layers.insert(min(map(self.viewer.layers.index, above), default=len(self.viewer.layers)), layer)
+
+    def _set_photograph(self, pixels: NDArray) -> None:
+        # The screen shows 8 bits, and napari would stretch 16 to each image's own range.
+        pixels = pixels if pixels.dtype == np.uint8 else cv2.convertScaleAbs(pixels, alpha=1 / 257)
+        if layer := self.layers.get(PHOTOGRAPH):
+            layer.data, layer.visible = pixels, True
+        else:
+            self._insert(PHOTOGRAPH, Image(pixels, name=PHOTOGRAPH, rgb=True, opacity=0.85, interpolation2d="linear"))
+
+    def _set_strokes(self, name: str, strokes: Strokes) -> None:
+        layer = self.layers.get(name)
+        if layer is None and not len(strokes.vectors) and name == "Expert tracing":
+            return
+        if layer is None:
+            layer = Vectors(NOTHING.vectors, name=name, vector_style="line", opacity=1, blending="translucent_no_depth")
+            self._insert(name, layer)
+        shown = not self.overlays_hidden and (layer.visible or not layer.metadata.get("drawn"))
+        if not len(strokes.vectors) and not len(layer.data):
+            return
+        layer.visible = False  # or napari would build the mesh once for each assignment
+        if not np.array_equal(layer.data, strokes.vectors):
+            layer.data = strokes.vectors
+        if len(strokes.vectors):
+            layer.edge_color = strokes.colours
+        layer.edge_width, layer.metadata["drawn"] = WIDTHS[name] / self.zoom, True
+        layer.visible = shown
+
+    def _fit_width(self, name: str) -> None:
+        if layer := self.layers.get(name):
+            layer.edge_width = WIDTHS[name] / self.zoom

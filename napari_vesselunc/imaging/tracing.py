@@ -1,0 +1,34 @@
+"""Follow and measure a vessel that the network missed."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from napari_vesselunc.errors import InputError
+from napari_vesselunc.graph.polylines import Polylines
+from napari_vesselunc.imaging.centrelines import across, centred
+from napari_vesselunc.imaging.network import Maps, at
+from napari_vesselunc.imaging.routes import ANY_WAY, cheapest_routes, travel_cost
+
+
+def traced(maps: Maps, start: NDArray, stop: NDArray) -> NDArray[np.float64]:
+    """The best-supported line between two points of the photograph."""
+    a, b = maps.frame.from_photograph(np.stack([start, stop])).round().astype(np.int64)
+    if ((np.stack([a, b]) < 0) | (np.stack([a, b]) >= maps.centreline.shape)).any() or (a == b).all():
+        raise InputError("click two different places on the retina")
+    is_goal = np.zeros(maps.centreline.shape, bool)
+    is_goal[tuple(b)] = True
+    # The constant keeps the route from making long detours along plainer vessels.
+    cost, radius = travel_cost(maps.centreline) + np.float32(2), int(np.hypot(*(a - b))) + 40
+    route = Polylines.of(cheapest_routes(cost, is_goal, a, radius, 1, ANY_WAY))
+    return maps.frame.to_photograph(centred(route, maps.centreline).points)
+
+
+def measured_width(maps: Maps, line: Polylines) -> float:
+    """In frame pixels: the full width at half depth of the line's mean profile in green."""
+    offsets = np.linspace(-14, 14, 113)
+    profile = at(maps.frame.pixels[..., 1], across(line, offsets)).mean(axis=0)
+    depth = np.linspace(profile[:12].mean(), profile[-12:].mean(), len(profile)) - profile
+    deepest = np.where(np.abs(offsets) <= 3, depth, -np.inf).argmax()
+    dark = depth > depth[deepest] / 2
+    reach = sum(np.cumprod(side).sum() for side in (dark[deepest:], dark[deepest - 1 :: -1]))
+    return float(np.clip(reach * (offsets[1] - offsets[0]), 1, 16))

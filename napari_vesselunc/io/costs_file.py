@@ -1,0 +1,35 @@
+"""The retina model's costs as a small versioned file."""
+
+from pathlib import Path
+from typing import Literal
+
+from napari_vesselunc.errors import InputError
+from napari_vesselunc.graph.retina import Costs
+from napari_vesselunc.io.atomic import write_atomically
+from napari_vesselunc.io.records import Record, checked, read_json, require_format
+from napari_vesselunc.settings import WEIGHTS
+
+_WHAT = "a learned model"
+
+
+class _CostsFile(Record):
+    format: Literal["vesselunc-costs"] = "vesselunc-costs"
+    version: Literal[1] = 1
+    costs: Costs
+
+
+def read_costs(path: Path) -> Costs:
+    data = read_json(path)
+    require_format(data, "vesselunc-costs", 1, _WHAT)
+    return complete(checked(_CostsFile, data, _WHAT).costs)
+
+
+def complete(costs: Costs) -> Costs:
+    if missing := read_json(WEIGHTS / "costs.json")["costs"].keys() - costs.keys():
+        raise InputError(f"the model has no cost for: {', '.join(sorted(missing))}")
+    return costs
+
+
+def write_costs(path: Path, costs: Costs) -> None:
+    record = _CostsFile(costs={name: round(cost, 4) for name, cost in costs.items()})
+    write_atomically(path, record.model_dump_json(indent=1).encode() + b"\n")
