@@ -161,14 +161,13 @@ def _measured(vessels: list[Vessel], zone: str) -> dict[str, float]:
 def _tortuosity(vessel: Vessel, zone: str) -> tuple[float, ...]:
     """Arc, chord, total turning, and Grisan's density times the arc."""
     along = vessel.along
-    kept = _inside(vessel.points, zone) & (along >= 10 * (vessel.parent is not None))
-    kept &= along <= along[-1] - 10 * bool(vessel.opening)
+    kept = _inside(vessel.points, zone) & (along >= 10) & (along <= along[-1] - 10)
     along, points, curvature = along[kept], vessel.points[kept], vessel.curvature[kept]
     if not kept.any() or np.ptp(along) < 24:
         return 0, 0, 0, 0
     inflections = np.flatnonzero(curvature[1:-2] * curvature[2:-1] < 0) + 1
     turned = np.cumsum(np.abs(curvature) * np.gradient(along))
-    clear = np.minimum(turned, turned[-1] - turned)[inflections] > 0.15  # the least turn
+    clear = np.minimum(turned, turned[-1] - turned)[inflections] > 0.2  # the least turn
     cuts = np.r_[0, inflections[clear], len(along) - 1]
     excess = np.diff(along[cuts]) / np.abs(np.diff(points[cuts])) - 1
     return np.ptp(along), abs(points[-1] - points[0]), turned[-1], excess.sum() - excess.mean()

@@ -8,6 +8,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from benchmarks import measurements_phantom as phantom
+from benchmarks.measurements_masks import from_masks, painted
 from benchmarks.measurements_phantom import DISC, Vessel, exact_candidates, eye, truth, wave
 from napari_vesselunc.graph.candidates import Candidates
 from napari_vesselunc.graph.polylines import Polylines
@@ -41,8 +43,25 @@ def test_the_phantom_is_measured_right_at_any_rotation_size_and_cutting(degrees,
     measurer = Measurer(candidates)
     for key, value in zip(measurer.keys, measurer.values(states[None])[0], strict=True):
         expected = truth()[key[:3]] * scale ** QUANTITIES[key.name].power
-        tolerance = {"tortuosity_curvature": 0.05, "fractal_dimension": 0.025}.get(key.name, 0.005)
+        tolerance = 0.025 if key.name in ("tortuosity_curvature", "fractal_dimension") else 0.005
+        if key.name == "tortuosity_curvature" and key.zone != "whole":
+            tolerance = 0.1  # a zone cuts off slivers of turns, too slight to count
         assert value == pytest.approx(expected, rel=tolerance, nan_ok=True), key
+
+
+def test_the_phantom_is_measured_right_from_its_pixels():
+    masks, disc = phantom.masks(17, 1), (*phantom.placed(DISC, 17, 1), phantom.DISC_RADIUS)
+    found = measured(*from_masks(*painted(masks["field"], masks["artery"], masks["vein"]), disc))
+    errors = {
+        column: abs(m.value / expected - 1)
+        for column, m in found.items()
+        if (expected := truth()[m.key[:3]]) > 0
+    }
+    assert np.median(list(errors.values())) < 0.01
+    assert errors["crossings_all_whole"] == errors["bifurcations_all_whole"] == 0
+    # The kinks that thinning leaves at crossings and tips would double these.
+    assert errors["tortuosity_curvature_all_whole"] < 0.15
+    assert errors["tortuosity_density_all_whole"] < 0.15
 
 
 def test_knudtson_sorts_again_each_round_and_takes_only_the_six_widest():
@@ -55,15 +74,23 @@ def test_knudtson_sorts_again_each_round_and_takes_only_the_six_widest():
 
 
 def test_a_half_circle():
+    half = np.pi / 2 - 10 / 90  # of the angle, without the ends
     arc = Vessel(90 * np.exp(1j * np.linspace(0, np.pi, 4001)), np.zeros(4001), 5.0)
-    assert only(arc, "tortuosity_arc_chord_all_whole") == pytest.approx(np.pi / 2, rel=1e-3)
+    assert only(arc, "tortuosity_arc_chord_all_whole") == pytest.approx(
+        half / np.sin(half), rel=1e-3
+    )
     assert only(arc, "tortuosity_curvature_all_whole") == pytest.approx(1 / 90, rel=1e-3)
     assert only(arc, "tortuosity_density_all_whole") == 0
 
 
 def test_grisans_density_of_four_half_waves():
-    vessel = Vessel(*wave(-200, 400, 30, 2), 5.0)
-    length = vessel.along[-1]
+    points, curvature = wave(-200, 400, 30, 2)
+    length, lead = (
+        Vessel(points, curvature, 5.0).along[-1],
+        10 * np.exp(1j * np.arctan(0.3 * np.pi)),
+    )
+    ends = np.linspace(points[0] - lead, points[0], 1000), np.linspace(200, 200 + lead, 1000)
+    vessel = Vessel(np.r_[ends[0], points[::2], ends[1]], curvature, 5.0)  # the leads are left out
     expected = 3 / 4 / length * 4 * (length / 400 - 1)
     assert only(vessel, "tortuosity_density_all_whole") == pytest.approx(expected, rel=5e-3)
 
@@ -88,8 +115,8 @@ def test_a_crossing_counts_for_the_kinds_in_it_and_a_shared_stretch_counts_once(
 
 
 def test_a_scale_turns_pixels_into_micrometres():
-    phantom = exact_candidates(eye())
-    pixels, scaled = measured(*phantom), measured(*phantom, micrometres=12.5)
+    exact = exact_candidates(eye())
+    pixels, scaled = measured(*exact), measured(*exact, micrometres=12.5)
     for column, factor, units in [
         ("crae_B", 12.5, ("px", "µm")),
         ("length_density_vein_C", 1 / 12.5, ("1/px", "1/µm")),

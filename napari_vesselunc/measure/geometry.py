@@ -10,7 +10,7 @@ from napari_vesselunc.graph.polylines import Polylines
 from napari_vesselunc.imaging.field import DIAMETER
 from napari_vesselunc.measure.zones import LIMITS, disc_radii
 
-ROW, COLUMN, ALONG, RADIUS = range(4)
+ROW, COLUMN, RADIUS = range(3)
 _SPACING = 2.0
 _LINK_TRUST = 1e-3  # a link's width is borrowed, so it matters only where no segment gives one
 
@@ -19,11 +19,12 @@ class Geometry(NamedTuple):
     kinds: int
     nodes: int
     ends: NDArray[np.int64]
-    points: NDArray[np.float64]  # × (row, column, length along the edge, disc radii)
+    points: NDArray[np.float64]  # × (row, column, disc radii)
     first: NDArray[np.int64]  # by edge, then the total
     lengths: NDArray[np.float64]  # edges × regions
     width: NDArray[np.float64]  # by edge; NaN in the paper's model
     trust: NDArray[np.float64]  # by edge: the weight of its width
+    in_junction: NDArray[np.bool_]  # by edge
 
 
 def frame_scale(candidates: Candidates) -> float:
@@ -35,17 +36,20 @@ def geometry(candidates: Candidates) -> Geometry:
     anatomy, scale = candidates.anatomy, frame_scale(candidates)
     lines = candidates.paths.resampled(_SPACING * scale)
     radii, steps = disc_radii(lines.points, anatomy), np.hypot(*lines.steps.T) / scale
-    along = np.cumsum(steps) - steps
-    along -= along[lines.first[lines.owner]]
+    is_link = in_junction = np.zeros(len(lines), bool)
+    if anatomy:
+        is_link = anatomy.edges["is_link"]
+        in_junction = is_link & (anatomy.nodes["arms"][candidates.ends] > 2).any(axis=1)
     return Geometry(
         candidates.kinds,
         len(candidates.positions),
         np.ascontiguousarray(candidates.ends, np.int64),
-        np.column_stack([lines.points / scale, along, radii]),
+        np.column_stack([lines.points / scale, radii]),
         lines.first,
         np.column_stack([lines.sum(steps * _shares(radii, *ring)) for ring in LIMITS]) * 1.0,
         anatomy.edges["width"] / scale if anatomy else np.full(len(lines), np.nan),
-        np.where(anatomy.edges["is_link"] if anatomy else np.zeros(len(lines)), _LINK_TRUST, 1.0),
+        np.where(is_link, _LINK_TRUST, 1.0),
+        in_junction,
     )
 
 
