@@ -19,7 +19,6 @@ from benchmarks.measurements_masks import from_masks, labelled, painted
 from napari_vesselunc.learn.labels import Labels
 from napari_vesselunc.measure import Measurer, intervals
 from napari_vesselunc.measure.keys import QUANTITIES
-from napari_vesselunc.settings import Settings
 from training.datasets import Case, cases
 from training.intervals import KEYS, automatic, observe
 
@@ -87,7 +86,7 @@ def phantoms() -> None:
 def experts(test: list[Case]) -> None:
     observations, milliseconds = [], []
     for case in test:
-        review = automatic(case, Settings(workers=1))
+        review = automatic(case)
         observations.append(observe(case, review))
         measurer, samples = Measurer(review.candidates), intervals.thinned(review.marginals.samples)
         start = time.process_time()

@@ -18,6 +18,8 @@ from napari_vesselunc.settings import Settings
 from training.datasets import Case, cases
 
 KEYS = all_keys("px")
+# A tighter proof or more samples would take most of the time, and hardly move a measurement.
+QUICK = Settings(gap=1e-2, samples=400, workers=1)
 
 
 @dataclass(frozen=True)
@@ -41,10 +43,10 @@ class Observation:
         return np.sqrt(miss**2 - self.reach**2) / np.where(size > 0, size, np.nan)
 
 
-def automatic(case: Case, settings: Settings) -> Review:
+def automatic(case: Case) -> Review:
     """Unlike `reconstruct`, this never opens a saved review of the photograph."""
     pixels = read_photograph(case.photograph).pixels
-    return settle(fresh_review(pixels, Origin(case.name, None, ""), settings))
+    return settle(fresh_review(pixels, Origin(case.name, None, ""), QUICK))
 
 
 def observe(case: Case, review: Review) -> Observation:
@@ -84,7 +86,7 @@ def main() -> None:
     for split, stride in (("training", 5), ("validation", 1)):
         drive, hrf = ([c for c in cases(data, split) if c.source == s] for s in ("DRIVE", "HRF"))
         chosen = drive + hrf[::stride]  # HRF's large images are slow
-        observed.append([observe(case, automatic(case, Settings(workers=1))) for case in chosen])
+        observed.append([observe(case, automatic(case)) for case in chosen])
     shares, widening = calibrate(*observed)
     table: dict[str, dict] = {key.name: {} for key in KEYS}
     for key, pair in zip(KEYS, shares.T.round(4).tolist(), strict=True):
