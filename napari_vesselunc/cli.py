@@ -32,6 +32,8 @@ def parser() -> argparse.ArgumentParser:
     run = commands.add_parser("run", parents=[shared], help="write results without a window")
     run.add_argument("paths", nargs="+", type=Path, metavar="INPUT", help="photograph, folder, review or candidate graph")
     run.add_argument("-o", "--output", type=Path, required=True, metavar="DIR")
+    run.add_argument("--pixel-sizes", type=Path, metavar="CSV", help="columns: image, micrometres")
+    run.add_argument("--scheduler", metavar="ADDRESS", help="run on this Dask cluster")
     learn = commands.add_parser("learn", help="refit the costs from saved reviews")
     learn.add_argument("paths", nargs="+", type=Path, metavar="REVIEWS", help="files or folders")
     learn.add_argument("-o", "--output", type=Path, required=True, metavar="MODEL")
@@ -71,7 +73,7 @@ def _view(args: argparse.Namespace, settings: Settings) -> int:
 def _run(args: argparse.Namespace, settings: Settings) -> int:
     from napari_vesselunc.cohort import run_cohort
 
-    return run_cohort(args.paths, args.output, settings)
+    return run_cohort(args.paths, args.output, settings, args.pixel_sizes, args.scheduler)
 
 
 def _learn(args: argparse.Namespace, settings: Settings) -> int:

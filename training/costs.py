@@ -27,10 +27,12 @@ from napari_vesselunc.learn.max_margin import Example, fit_costs
 from training.datasets import Case, cases
 
 FOLDS = 3
+# Margins, against 1 for a false segment 25 pixels long. A missed one loses all that lies beyond it.
+MISSED, OTHER_KIND, REVERSED, LINK, MISSED_LINK = 3.0, 1.0, 0.5, 0.5, 3.5
 # The classifiers' log-odds, taken at face value, are where learning starts.
 START = {"segment doubt": 1, "link doubt": 0.6, "root doubt": 0.5, "tip doubt": 0.3, "root": 2}
 START |= {"against flow": 0.5, "link against flow": 0.5, "other kind": 0.5, "third branch": 2}
-START |= {"other kind by size": 0.5}
+START |= {"other kind by size": 0.5, "root on disc": 2, "inward on disc": 12}
 
 
 @dataclass
@@ -92,7 +94,12 @@ def boost(images: list[Image], name: str) -> np.ndarray:
     for (tree,) in fitted._predictors:
         base, end = len(nodes), len(nodes) + len(tree.nodes)
         for node in tree.nodes:
-            split = node["feature_idx"], node["num_threshold"], base + node["left"], base + node["right"]
+            split = (
+                node["feature_idx"],
+                node["num_threshold"],
+                base + node["left"],
+                base + node["right"],
+            )
             nodes.append((-1, node["value"], end, 0) if node["is_leaf"] else split)
     return np.array(nodes, NODE)
 
@@ -109,16 +116,15 @@ def scored(image: Image, classifiers: dict) -> tuple[Candidates, Expert]:
 
 
 def example(candidates: Candidates, expert: Expert) -> Example:
-    """A lost stretch or link loses all that lies beyond it, so it counts for more than a false one."""
-    size = np.minimum(candidates.paths.lengths / candidates.anatomy.scale / 25, 3)
-    size[candidates.anatomy.edges["is_link"]] = 0.5
+    is_link, truth = candidates.anatomy.edges["is_link"], expert.states[:, None]
+    size = np.where(is_link, LINK, np.minimum(candidates.paths.lengths / candidates.scale / 25, 3))
     states = np.arange(5)
-    margins = np.where(expert.states[:, None] > 0, np.where(states, 0.5, MISSED), (states > 0) * 1.0)
-    margins[np.arange(len(size)), expert.states] = 0
+    mislabelled = np.where(states % 2 == truth % 2, REVERSED, OTHER_KIND)
+    missed = np.where(is_link, MISSED_LINK, MISSED)[:, None]
+    margins = np.where(truth > 0, np.where(states, mislabelled, missed), states > 0) * (
+        states != truth
+    )
     return Example(retina_terms(candidates), margins * (size * expert.known)[:, None])
-
-
-MISSED = 2.0
 
 
 def calibrate(costs: Costs, held_out: list[tuple[Candidates, Expert]]) -> Costs:
@@ -126,7 +132,9 @@ def calibrate(costs: Costs, held_out: list[tuple[Candidates, Expert]]) -> Costs:
     prepared = [(retina_terms(c), c.paths.lengths / c.anatomy.scale, c, e) for c, e in held_out]
 
     def scaled(x: np.ndarray) -> Costs:
-        groups = {name: 1 if name.startswith("segment") else 2 if "kind" in name else 0 for name in costs}
+        groups = {
+            name: 1 if name.startswith("segment") else 2 if "kind" in name else 0 for name in costs
+        }
         result = {name: cost * np.exp(x[groups[name]]) for name, cost in costs.items()}
         return result | {"segment": result["segment"] + x[3]}
 
@@ -134,7 +142,7 @@ def calibrate(costs: Costs, held_out: list[tuple[Candidates, Expert]]) -> Costs:
         total = 0.0
         for terms, length, candidates, expert in prepared:
             model, is_link = terms.model(scaled(x)), candidates.anatomy.edges["is_link"]
-            beliefs = propagate_beliefs(model, pattern_odds(model), sweep_order(model), 3)
+            beliefs = propagate_beliefs(model, pattern_odds(model), sweep_order(model), 3)[0]
             present = 1 - beliefs[:, 0]
             artery = beliefs[:, 1::2].sum(axis=1) / (present + 1e-12)
             for said, truth, weight in (
@@ -142,7 +150,9 @@ def calibrate(costs: Costs, held_out: list[tuple[Candidates, Expert]]) -> Costs:
                 (artery, expert.artery == 1, length * np.isfinite(expert.artery)),
                 (present, expert.states > 0, 3.0 * is_link * expert.known),
             ):
-                total -= weight @ np.log(np.where(truth, said, 1 - said).clip(0) + 1e-3) / length.sum()
+                total -= (
+                    weight @ np.log(np.where(truth, said, 1 - said).clip(0) + 1e-3) / length.sum()
+                )
         return total
 
     options = {"eps": 0.02, "maxiter": 8}
@@ -155,7 +165,9 @@ def main() -> None:
     parser.add_argument("weights", type=Path, help="the folder that holds network.onnx")
     parser.add_argument("--without", help="leave one data set out")
     args = parser.parse_args()
-    chosen = [c for c in cases(args.data, "training", "validation") if c.av and c.source != args.without]
+    chosen = [
+        c for c in cases(args.data, "training", "validation") if c.av and c.source != args.without
+    ]
     images = [prepare(case, args.weights / "network.onnx") for case in chosen]
     training = [image for image in images if image.case.split == "training"]
     examples = []
@@ -164,7 +176,9 @@ def main() -> None:
         examples += [example(*scored(image, others)) for image in training[fold::FOLDS]]
     costs = fit_costs(examples, dict.fromkeys(examples[0].terms.names, 0.0) | START, 6, 1.0)
     classifiers = boost_all(training)
-    costs = calibrate(costs, [scored(i, classifiers) for i in images if i.case.split == "validation"])
+    costs = calibrate(
+        costs, [scored(i, classifiers) for i in images if i.case.split == "validation"]
+    )
     np.savez_compressed(args.weights / "classifiers.npz", **classifiers)
     write_costs(args.weights / "costs.json", costs)
 

@@ -18,6 +18,7 @@ from napari_vesselunc.settings import Settings
 from training.datasets import Case, cases
 
 KEYS = all_keys("px")
+COLUMNS = [key.column for key in KEYS]
 # A tighter proof or more samples would take most of the time, and hardly move a measurement.
 QUICK = Settings(gap=1e-2, samples=400, workers=1)
 
@@ -86,7 +87,9 @@ def main() -> None:
     for split, stride in (("training", 5), ("validation", 1)):
         drive, hrf = ([c for c in cases(data, split) if c.source == s] for s in ("DRIVE", "HRF"))
         chosen = drive + hrf[::stride]  # HRF's large images are slow
-        observed.append([observe(case, automatic(case)) for case in chosen])
+        found = [observe(case, automatic(case)) for case in chosen]
+        # Some of HRF's labels break the lower vessel at each crossing, and so give no trees.
+        observed.append([o for o in found if o.expert[COLUMNS.index("crossings_all_whole")] >= 8])
     shares, widening = calibrate(*observed)
     table: dict[str, dict] = {key.name: {} for key in KEYS}
     for key, pair in zip(KEYS, shares.T.round(4).tolist(), strict=True):

@@ -66,7 +66,9 @@ def adopt(action: str, edges: NDArray, states: NDArray, kinds: int) -> Edit:
     """Fix edges as they are in `states`. Direction follows from the roots, and stays free."""
     decisions = [Decision(int(edge), "present", bool(states[edge])) for edge in edges]
     if kinds > 1:
-        decisions += [Decision(int(e), "vein", bool(states[e] % 2 == 0)) for e in edges if states[e]]
+        decisions += [
+            Decision(int(e), "vein", bool(states[e] % 2 == 0)) for e in edges if states[e]
+        ]
     return Edit(action, tuple(decisions))
 
 
@@ -86,7 +88,9 @@ class Draft:
     def after(self, edit: Edit, place: int) -> "Draft":
         candidates = _redrawn(self.candidates, edit)
         grown = [(0, len(candidates) - len(self.values)), (0, 0)]
-        values, authors = (np.pad(a, grown, constant_values=FREE) for a in (self.values, self.authors))
+        values, authors = (
+            np.pad(a, grown, constant_values=FREE) for a in (self.values, self.authors)
+        )
         values[np.isin(authors, edit.replaces)] = FREE
         for edge, aspect, value in edit.decisions:
             cell = edge, ASPECTS.index(aspect)
@@ -113,7 +117,10 @@ def _redrawn(candidates: Candidates, edit: Edit) -> Candidates:
     if anatomy is None or not (edit.drawn or edit.disc or edit.fovea):
         return candidates
     count = max([len(candidates), *(drawn.edge + 1 for drawn in edit.drawn)])
-    ends, probability = np.resize(candidates.ends, (count, 2)), np.resize(candidates.probability, count)
+    ends, probability = (
+        np.resize(candidates.ends, (count, 2)),
+        np.resize(candidates.probability, count),
+    )
     edges = np.concatenate([anatomy.edges, np.zeros(count - len(candidates), SEGMENT_OR_LINK)])
     paths = dict(enumerate(candidates.paths))
     for drawn in edit.drawn:

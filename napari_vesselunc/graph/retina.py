@@ -70,7 +70,7 @@ def _arc_terms(candidates: Candidates, anatomy: Anatomy, from_disc: NDArray) -> 
     doubt = np.log(1 / probability - 1)
     size = np.sqrt(np.minimum(candidates.paths.lengths / anatomy.scale, 150) / 25)
     outward = np.diff(from_disc[candidates.ends])[:, 0]
-    near_disc = from_disc[candidates.ends].mean(axis=1) < 3
+    near_disc = from_disc[candidates.ends].max(axis=1) < 1.5
 
     def same(values: NDArray) -> NDArray:
         return values.repeat(4)
@@ -82,14 +82,21 @@ def _arc_terms(candidates: Candidates, anatomy: Anatomy, from_disc: NDArray) -> 
     ways, kinds = [1, 1, -1, -1], [1, -1, 1, -1]
     return {
         "segment": same(segment),
+        "segment by size": same(segment * size),
+        "thin segment": same(segment * size * np.exp(-edges["width"] / anatomy.scale / 2)),
         "segment doubt": same(segment * doubt),
         "segment doubt by size": same(segment * doubt * size),
         "against flow": same(segment) * against(edges["forward"], ways),
         "against flow by size": same(segment * size) * against(edges["forward"], ways),
         "towards disc": same(segment) * np.maximum(-np.outer(outward, ways), 0).clip(0, 1).ravel(),
-        "towards near disc": same(segment * near_disc) * (np.outer(outward, ways) < -0.05).ravel(),
+        # This also keeps cycles out of the tangle on the disc, where they would slow all inference.
+        "inward on disc": (
+            near_disc[:, None] & (np.outer(outward, ways) < -0.1 * link[:, None])
+        ).ravel()
+        * 1.0,
         "other kind": same(segment) * against(edges["artery"], kinds),
         "other kind by size": same(segment * size) * against(edges["artery"], kinds),
+        "artery by size": np.outer(segment * size, kinds).ravel() / 2,
         "link": same(link),
         "link doubt": same(link * doubt),
         "link against flow": same(link) * against(edges["forward"], ways),

@@ -34,7 +34,9 @@ def red_free(pixels: NDArray) -> NDArray:
 class Canvas(QObject):
     """Changes are queued and made one layer at a time, so that the window never stalls."""
 
-    def __init__(self, viewer: napari.Viewer, parent: QObject, adopt: Callable[[Layer], None]) -> None:
+    def __init__(
+        self, viewer: napari.Viewer, parent: QObject, adopt: Callable[[Layer], None]
+    ) -> None:
         super().__init__(parent)
         self.viewer, self.camera, self._adopt = viewer, viewer.scene.camera, adopt
         self.layers: dict[str, Layer] = {}
@@ -97,10 +99,14 @@ class Canvas(QObject):
 
     def _insert(self, name: str, layer: Layer) -> None:
         order = [PHOTOGRAPH, *WIDTHS]
-        above = [self.layers[other] for other in order[order.index(name) + 1 :] if other in self.layers]
+        above = [
+            self.layers[other] for other in order[order.index(name) + 1 :] if other in self.layers
+        ]
         self.layers[name] = layer
         self._adopt(layer)
-        self.viewer.layers.insert(min(map(self.viewer.layers.index, above), default=len(self.viewer.layers)), layer)
+        self.viewer.layers.insert(
+            min(map(self.viewer.layers.index, above), default=len(self.viewer.layers)), layer
+        )
 
     def _set_photograph(self, pixels: NDArray) -> None:
         # The screen shows 8 bits, and napari would stretch 16 to each image's own range.
@@ -108,14 +114,23 @@ class Canvas(QObject):
         if layer := self.layers.get(PHOTOGRAPH):
             layer.data, layer.visible = pixels, True
         else:
-            self._insert(PHOTOGRAPH, Image(pixels, name=PHOTOGRAPH, rgb=True, opacity=0.85, interpolation2d="linear"))
+            self._insert(
+                PHOTOGRAPH,
+                Image(pixels, name=PHOTOGRAPH, rgb=True, opacity=0.85, interpolation2d="linear"),
+            )
 
     def _set_strokes(self, name: str, strokes: Strokes) -> None:
         layer = self.layers.get(name)
         if layer is None and not len(strokes.vectors) and name == "Expert tracing":
             return
         if layer is None:
-            layer = Vectors(NOTHING.vectors, name=name, vector_style="line", opacity=1, blending="translucent_no_depth")
+            layer = Vectors(
+                NOTHING.vectors,
+                name=name,
+                vector_style="line",
+                opacity=1,
+                blending="translucent_no_depth",
+            )
             self._insert(name, layer)
         shown = not self.overlays_hidden and (layer.visible or not layer.metadata.get("drawn"))
         if not len(strokes.vectors) and not len(layer.data):

@@ -17,7 +17,9 @@ _PICTURE = 64
 
 
 class Card(QWidget):
-    def __init__(self, answer: Callable[[int | None], None], preview: Callable[[int | None], None]) -> None:
+    def __init__(
+        self, answer: Callable[[int | None], None], preview: Callable[[int | None], None]
+    ) -> None:
         super().__init__()
         self._preview, self.text = preview, label(style=HEADING)
         self.buttons = [button("", lambda k=k: answer(k)) for k in range(MAX_ANSWERS)]  # type: ignore[misc]
@@ -25,7 +27,9 @@ class Card(QWidget):
             choice.setIconSize(QSize(_PICTURE, _PICTURE))
             choice.setStyleSheet("text-align: left; padding: 2px;")
             choice.installEventFilter(self)
-        self.setLayout(column(self.text, *self.buttons, button("Cannot tell", lambda: answer(None), "0")))
+        self.setLayout(
+            column(self.text, *self.buttons, button("Cannot tell", lambda: answer(None), "0"))
+        )
 
     def ask(self, question: Question, view: View, box: NDArray) -> None:
         self.text.setText(question.text)
@@ -35,11 +39,15 @@ class Card(QWidget):
             share = "" if np.isnan(answer.probability) else f"   {answer.probability:.0%}"
             choice.setText(f"  {k + 1}   {answer.label}{share}".replace("&", "&&"))
             side = 2 * _PICTURE
-            picture = overlay(view.review.pixels, view.draft.candidates, answer.preview, side, box, question.edges)
+            picture = overlay(
+                view.review.pixels, view.draft.candidates, answer.preview, side, box, question.edges
+            )
             image = QImage(picture.tobytes(), side, side, 3 * side, QImage.Format.Format_RGB888)
             choice.setIcon(QIcon(QPixmap.fromImage(image.copy())))
 
     def eventFilter(self, watched: QObject | None, event: QEvent | None) -> bool:
         if event and event.type() in (QEvent.Type.Enter, QEvent.Type.Leave):
-            self._preview(self.buttons.index(watched) if event.type() == QEvent.Type.Enter else None)  # type: ignore[arg-type]
+            self._preview(
+                self.buttons.index(watched) if event.type() == QEvent.Type.Enter else None
+            )  # type: ignore[arg-type]
         return False

@@ -29,9 +29,16 @@ class Day(QWidget):
         self.worklist: Worklist | None = None
         self._rows: list[str] = []
         self._scored_states: object = None
-        self.list, self.status, self.note, self.reviewer = QListWidget(), QComboBox(), QLineEdit(), QLineEdit()
+        self.list, self.status, self.note, self.reviewer = (
+            QListWidget(),
+            QComboBox(),
+            QLineEdit(),
+            QLineEdit(),
+        )
         self.list.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        self.list.clicked.connect(lambda index: self.worklist and self._go(self.worklist.items[index.row()]))
+        self.list.clicked.connect(
+            lambda index: self.worklist and self._go(self.worklist.items[index.row()])
+        )
         self.status.addItems([status.capitalize() for status in STATUSES])
         self.status.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.status.activated.connect(lambda index: self.mark(status=STATUSES[index]))
@@ -39,17 +46,37 @@ class Day(QWidget):
         self.note.editingFinished.connect(self.keep_note)
         self.reviewer.setPlaceholderText("Your name for the log (default: your login)")
         self.reviewer.editingFinished.connect(self.reviewer.clearFocus)
-        self.expert, self.scores = button("Show the expert’s tracing", widget.refresh), label(style=QUIET)
+        self.expert, self.scores = (
+            button("Show the expert’s tracing", widget.refresh),
+            label(style=QUIET),
+        )
         self.expert.setCheckable(True)
-        steps = row(button("Previous", lambda: self.step(-1), "P"), button("Next", lambda: self.step(1), "N"))
-        by_doubt = button("Most uncertain first", lambda: self.worklist and self.worklist.sort_by_doubt())
-        self.setLayout(column(self.list, steps, by_doubt, row(self.status, self.note), self.reviewer, self.expert, self.scores))
+        steps = row(
+            button("Previous", lambda: self.step(-1), "P"),
+            button("Next", lambda: self.step(1), "N"),
+        )
+        by_doubt = button(
+            "Most uncertain first", lambda: self.worklist and self.worklist.sort_by_doubt()
+        )
+        self.setLayout(
+            column(
+                self.list,
+                steps,
+                by_doubt,
+                row(self.status, self.note),
+                self.reviewer,
+                self.expert,
+                self.scores,
+            )
+        )
         self._listed.connect(self._start)
         self._scored.connect(self._show_expert)
 
     def open_folder(self, *paths: Path) -> None:
         widget = self._widget
-        widget.live.call(lambda: self._listed.emit(Worklist(paths, widget.settings, widget.updated.emit)))
+        widget.live.call(
+            lambda: self._listed.emit(Worklist(paths, widget.settings, widget.updated.emit))
+        )
 
     def close_folder(self) -> None:
         if self.worklist:
@@ -60,7 +87,9 @@ class Day(QWidget):
         if self.worklist and (item := self.worklist.neighbour(step)):
             self._go(item)
         else:
-            self._widget.say("There is no further image." if self.worklist else "Open a folder first.")
+            self._widget.say(
+                "There is no further image." if self.worklist else "Open a folder first."
+            )
 
     def mark(self, status: str | None = None, note: str | None = None) -> None:
         self._widget.edit(lambda _: Edit("status", status=status, note=note))
@@ -77,11 +106,20 @@ class Day(QWidget):
             self.status.setCurrentIndex(STATUSES.index(review.status))
             if not self.note.isModified():
                 self.note.setText(review.note)
-            if self.worklist and review.log and review.origin.path == self.worklist.current.path.absolute():
-                self.worklist.current.status, self.worklist.current.note = review.status, review.note
+            if (
+                self.worklist
+                and review.log
+                and review.origin.path == self.worklist.current.path.absolute()
+            ):
+                self.worklist.current.status, self.worklist.current.note = (
+                    review.status,
+                    review.note,
+                )
         items = self.worklist.items if self.worklist else []
         rows = [
-            " · ".join(filter(None, [i.path.name, i.status, i.doubt and f"{i.doubt:.0%} in doubt", i.note]))
+            " · ".join(
+                filter(None, [i.path.name, i.status, i.doubt and f"{i.doubt:.0%} in doubt", i.note])
+            )
             for i in items
         ]
         if rows != self._rows:

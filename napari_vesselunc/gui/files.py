@@ -71,7 +71,9 @@ class FileMenu(QMenu):
             except InputError:
                 review.persist = before
                 raise
-            return lambda: self._widget.say(f"Saved. Further edits go to {path.name} as you make them.")
+            return lambda: self._widget.say(
+                f"Saved. Further edits go to {path.name} as you make them."
+            )
 
         self._with_review(job)
 
@@ -113,7 +115,12 @@ class FileMenu(QMenu):
             from napari_vesselunc.learn.reviews import learn_from_reviews
 
             path = folder / "learned-model.json"
-            report = learn_from_reviews([folder], path, self._widget.settings, lambda share: self._progressed.emit(f"Learning… {share:.0%}"))
+            report = learn_from_reviews(
+                [folder],
+                path,
+                self._widget.settings,
+                lambda share: self._progressed.emit(f"Learning… {share:.0%}"),
+            )
             offer = ("Use it", lambda: self.use_costs(path)) if report.accepted else None
             self._done.emit(lambda: self._widget.say(str(report), offer))
 

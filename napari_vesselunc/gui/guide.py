@@ -35,7 +35,10 @@ class Guide(QWidget):
         self.setLayout(
             column(
                 self.remaining,
-                row(button("Next question", self.next_question, "Q"), button("Whole image", self.stop, "Z")),
+                row(
+                    button("Next question", self.next_question, "Q"),
+                    button("Whole image", self.stop, "Z"),
+                ),
                 self.card,
                 row(button("Sweep", self.next_region, "W"), self._confirm),
                 self.inspected,
@@ -63,7 +66,9 @@ class Guide(QWidget):
 
     def refresh(self, view: View) -> None:
         if view.queue is not None:
-            worthwhile = len(view.queue) if self._widget.live.rank_by else (view.queue.worth > _LITTLE).sum()
+            worthwhile = (
+                len(view.queue) if self._widget.live.rank_by else (view.queue.worth > _LITTLE).sum()
+            )
             text = f"Expected error: {view.queue.expected_error:.1%} of the tree"
             self.remaining.setText(f"{text}\n{worthwhile or 'No'} questions worth answering")
         total = len(sweep.regions(view.review))
@@ -107,18 +112,26 @@ class Guide(QWidget):
             return
         candidates, samples = view.draft.candidates, view.main.samples
         if len(edges := within(candidates, box)):
-            self._widget.live.call(lambda: self._found.emit(view, alternatives(candidates, samples, edges)))
+            self._widget.live.call(
+                lambda: self._found.emit(view, alternatives(candidates, samples, edges))
+            )
 
     def step_sample(self, step: int) -> None:
         if (view := self._scene.view) and view.main and len(samples := view.main.samples):
             self._sample = (self._sample + step) % len(samples)
             self._scene.preview = samples[self._sample]
             self._scene.show()
-            self._widget.say(f"Sample {self._sample + 1} of {len(samples)}. Escape returns to the reconstruction.")
+            self._widget.say(
+                f"Sample {self._sample + 1} of {len(samples)}. Escape returns to the reconstruction."
+            )
 
     def next_region(self) -> None:
         """Moving on from a region counts it as inspected."""
-        if (region := self._region) is not None and self._scene.view and self._scene.view.review.status != "done":
+        if (
+            (region := self._region) is not None
+            and self._scene.view
+            and self._scene.view.review.status != "done"
+        ):
             self._widget.edit(lambda _: Edit("inspect a region", inspected=(region,)))
         self._go_on()
 
@@ -171,7 +184,9 @@ class Guide(QWidget):
 
     def _preview(self, choice: int | None) -> None:
         """The answer on its own edges and the tree that follows, until the pointer leaves."""
-        self._scene.preview = self.question.answers[choice].preview if self.question and choice is not None else None
+        self._scene.preview = (
+            self.question.answers[choice].preview if self.question and choice is not None else None
+        )
         self._scene.show()
 
     def _withdraw(self) -> None:

@@ -42,12 +42,18 @@ class Banner(QFrame):
 class Progress(QWidget):
     def __init__(self, live: LiveReview) -> None:
         super().__init__()
-        self.title, self.state, self._bar = label("No photograph", HEADING), label(style=QUIET), QProgressBar()
+        self.title, self.state, self._bar = (
+            label("No photograph", HEADING),
+            label(style=QUIET),
+            QProgressBar(),
+        )
         self._bar.setTextVisible(False)
         self._bar.setFixedHeight(4)
         self.pause = button("Pause", lambda: live.pause(self.pause.isChecked()))
         self.pause.setCheckable(True)
-        self.cancel = button("Stop", lambda: live.cancel() if live.view and live.view.sampling else live.restart())
+        self.cancel = button(
+            "Stop", lambda: live.cancel() if live.view and live.view.sampling else live.restart()
+        )
         self.setLayout(column(self.title, self._bar, row(self.state, self.pause, self.cancel)))
         self.state.setMinimumHeight(2 * self.state.fontMetrics().lineSpacing() + 4)
         for small in (self.pause, self.cancel):
@@ -67,11 +73,19 @@ class Progress(QWidget):
         if view.sampling:
             state = "Paused" if self.pause.isChecked() else "Weighing alternatives…"
         else:
-            state = "Probabilities settled" if latest and latest.converged else "Probabilities are rough"
+            state = (
+                "Probabilities settled"
+                if latest and latest.converged
+                else "Probabilities are rough"
+            )
         count = f"{latest.count:,} samples · " if latest and latest.count else ""
         edits = view.review.edit_count
-        self.state.setText(f"{state}\n{count}{edits} edit{'s' * (edits != 1)}{' saved' * bool(edits)}")
+        self.state.setText(
+            f"{state}\n{count}{edits} edit{'s' * (edits != 1)}{' saved' * bool(edits)}"
+        )
         details = f"Proven within {view.reconstruction.gap:.3%} of the best reconstruction."
         if latest:
-            details += f"\nLargest standard error {latest.standard_error:.3f}, R-hat {latest.r_hat:.3f}."
+            details += (
+                f"\nLargest standard error {latest.standard_error:.3f}, R-hat {latest.r_hat:.3f}."
+            )
         self.state.setToolTip(details)

@@ -12,7 +12,9 @@ from napari_vesselunc.settings import Settings
 def dock(viewer: napari.Viewer, paths: list[Path], settings: Settings) -> VesselWidget:
     widget = VesselWidget(viewer)
     widget.settings = settings
-    viewer.window.add_dock_widget(widget, name="Vessel trees", area="right", add_vertical_stretch=False)
+    viewer.window.add_dock_widget(
+        widget, name="Vessel trees", area="right", add_vertical_stretch=False
+    )
     if len(paths) > 1:
         widget.day.open_folder(*paths)
     elif paths:

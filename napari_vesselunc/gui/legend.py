@@ -29,8 +29,16 @@ class Legend(QWidget):
         self._bar.setFixedSize(70, 10)
         self._colours, self.pointer = QLabel(), label(" ")
         self._colours.setWordWrap(True)
-        self.setLayout(column(self.pointer, row(self.choice, None, self._low, self._bar, self._high), self._colours))
-        self.choice.currentIndexChanged.connect(lambda: (self._show_scale(), chosen(self.choice.currentData())))
+        self.setLayout(
+            column(
+                self.pointer,
+                row(self.choice, None, self._low, self._bar, self._high),
+                self._colours,
+            )
+        )
+        self.choice.currentIndexChanged.connect(
+            lambda: (self._show_scale(), chosen(self.choice.currentData()))
+        )
         self._show_scale()
         self.show_kinds(True)
 
@@ -38,15 +46,28 @@ class Legend(QWidget):
         self.pointer.setText(text or " ")
 
     def show_kinds(self, kinds: bool) -> None:
-        marks = [("━", ARTERY, "artery"), ("━", VEIN, "vein")] if kinds else [("━", VESSEL, "vessel")]
-        marks += [("─", strokes.GREY, "left out"), ("━", strokes.CHANGED, "changed"), ("═", marks[0][1], "your decision")]
-        marks += [(sign, strokes.WHITE, name) for sign, name in zip("•◇○+", ("fork", "crossing", "disc", "fovea"), strict=True)]
+        marks = (
+            [("━", ARTERY, "artery"), ("━", VEIN, "vein")] if kinds else [("━", VESSEL, "vessel")]
+        )
+        marks += [
+            ("─", strokes.GREY, "left out"),
+            ("━", strokes.CHANGED, "changed"),
+            ("═", marks[0][1], "your decision"),
+        ]
+        marks += [
+            (sign, strokes.WHITE, name)
+            for sign, name in zip("•◇○+", ("fork", "crossing", "disc", "fovea"), strict=True)
+        ]
         items = (f'<b style="color: rgb{rgb}">{sign}</b> {name}' for sign, rgb, name in marks)
         self._colours.setText(" &nbsp; ".join(item.replace("> ", ">&nbsp;") for item in items))
 
     def _show_scale(self) -> None:
         _, colours, low, high = HEAT_MAPS[self.choice.currentData()]
-        stops = ", ".join(f"stop: {k / (len(colours) - 1)} rgb{rgb}" for k, rgb in enumerate(colours))
-        self._bar.setStyleSheet(f"background: qlineargradient(x1: 0, x2: 1, {stops});" if stops else "")
+        stops = ", ".join(
+            f"stop: {k / (len(colours) - 1)} rgb{rgb}" for k, rgb in enumerate(colours)
+        )
+        self._bar.setStyleSheet(
+            f"background: qlineargradient(x1: 0, x2: 1, {stops});" if stops else ""
+        )
         self._low.setText(low)
         self._high.setText(high)

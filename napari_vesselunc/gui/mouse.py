@@ -27,15 +27,34 @@ class Tool(NamedTuple):
 
 SELECT, ALTERNATIVES = "Select", "Alternatives"
 TOOLS = {
-    SELECT: Tool("Escape", 1, "Click a line to add or remove it; click again to leave it to the model."),
-    "Trace": Tool("T", 2, "Click where the missed vessel starts, then where it ends.", lambda r, p: drawing.trace(r, *p)),
-    "Draw": Tool("B", 0, "Drag along the missed vessel, from where it branches off.", drawing.freehand),
+    SELECT: Tool(
+        "Escape", 1, "Click a line to add or remove it; click again to leave it to the model."
+    ),
+    "Trace": Tool(
+        "T",
+        2,
+        "Click where the missed vessel starts, then where it ends.",
+        lambda r, p: drawing.trace(r, *p),
+    ),
+    "Draw": Tool(
+        "B", 0, "Drag along the missed vessel, from where it branches off.", drawing.freehand
+    ),
     "Cut": Tool("C", 1, "Click where a vessel should be cut.", lambda r, p: drawing.cut(r, p[0])),
     "Join": Tool("J", 2, "Click the two ends to join.", lambda r, p: drawing.join(r, *p)),
     "Redraw": Tool("E", 0, "Drag along the right course of a segment.", drawing.redraw),
-    "Width": Tool("I", 0, "Drag across a vessel, from wall to wall.", lambda r, p: drawing.set_width(r, p[0], p[-1])),
+    "Width": Tool(
+        "I",
+        0,
+        "Drag across a vessel, from wall to wall.",
+        lambda r, p: drawing.set_width(r, p[0], p[-1]),
+    ),
     "Lasso": Tool("X", 0, "Drag around everything that is not a vessel.", drawing.reject_in_lasso),
-    "Disc": Tool("O", 0, "Click the disc’s centre, or drag from it to the edge.", lambda r, p: drawing.place_disc(r, p[0], p[-1])),
+    "Disc": Tool(
+        "O",
+        0,
+        "Click the disc’s centre, or drag from it to the edge.",
+        lambda r, p: drawing.place_disc(r, p[0], p[-1]),
+    ),
     "Fovea": Tool("Y", 1, "Click the fovea.", lambda r, p: drawing.place_fovea(r, p[0])),
     ALTERNATIVES: Tool("M", 0, "Drag a box to see other readings of that region."),
 }
@@ -56,19 +75,27 @@ class Mouse:
         if not (scene.view and scene.drawing and self._widget.has_the_mouse):
             return None
         point = np.array(self._widget.viewer.cursor.position[-2:])
-        return scene.drawing.edge_at(point, _REACH / scene.canvas.zoom, scene.view.reconstruction.states)
+        return scene.drawing.edge_at(
+            point, _REACH / scene.canvas.zoom, scene.view.reconstruction.states
+        )
 
     def edit_under_pointer(self, gesture: Callable[[Review, int], Edit]) -> None:
         if (edge := self.edge_under_pointer()) is None:
             self._widget.say("Point at a vessel first.")
         else:
-            self._widget.edit(lambda review: gesture(review, edge) if edge < len(review.candidates) else None)
+            self._widget.edit(
+                lambda review: gesture(review, edge) if edge < len(review.candidates) else None
+            )
 
     def moved(self, *_: Any) -> None:
         scene, edge = self._widget.scene, self.edge_under_pointer()
-        self._widget.legend.describe("" if edge is None or not scene.view else described(scene.view, edge))
+        self._widget.legend.describe(
+            "" if edge is None or not scene.view else described(scene.view, edge)
+        )
         if edge != self._hovered and scene.drawing and not self._clicks and TOOLS[self.tool].clicks:
-            scene.point_out(scene.drawing.edges(np.array([] if edge is None else [edge], int), strokes.WHITE))
+            scene.point_out(
+                scene.drawing.edges(np.array([] if edge is None else [edge], int), strokes.WHITE)
+            )
         self._hovered = edge
 
     def pressed(self, _viewer: Any, event: Any) -> Iterator[None]:
@@ -83,7 +110,9 @@ class Mouse:
             travel = max(travel, float(np.hypot(*(event.pos - start))))
             if not tool.clicks:
                 points.append(np.array(event.position[-2:]))
-                widget.scene.point_out(strokes.painted(self._sketch(np.array(points)), strokes.WHITE))
+                widget.scene.point_out(
+                    strokes.painted(self._sketch(np.array(points)), strokes.WHITE)
+                )
             yield
         camera.mouse_pan = True
         if not tool.clicks:
@@ -99,7 +128,9 @@ class Mouse:
     def _sketch(self, points: NDArray) -> NDArray:
         if self.tool == "Disc":
             return strokes.rings(points[0], float(np.hypot(*(points[-1] - points[0]))), 48)
-        return strokes.outline(points[[0, -1]]) if self.tool == ALTERNATIVES else strokes.chain(points)
+        return (
+            strokes.outline(points[[0, -1]]) if self.tool == ALTERNATIVES else strokes.chain(points)
+        )
 
     def _clicked(self, point: NDArray) -> None:
         self._clicks.append(point)

@@ -47,12 +47,16 @@ def read(path: str) -> list[tuple]:
     data = read_json(file)
     if file.suffix.lower() == ".json":
         candidates = from_node_link(data)[0]
-        states = np.array([edge.get("selected", True) for edge in data.get("edges", data.get("links"))], np.int8)
+        states = np.array(
+            [edge.get("selected", True) for edge in data.get("edges", data.get("links"))], np.int8
+        )
     else:
         saved = as_review_file(data)
-        candidates, states = saved.drafted(), np.array(saved.states, np.int8)
+        candidates, states = saved.draft().candidates, np.array(saved.states, np.int8)
     lines = Drawing(candidates).reconstruction(states)
-    return [(lines.vectors, common | {"edge_color": lines.colours, "vector_style": "line"}, "vectors")]
+    return [
+        (lines.vectors, common | {"edge_color": lines.colours, "vector_style": "line"}, "vectors")
+    ]
 
 
 def write(path: str, _data: Any, attributes: dict) -> list[str]:

@@ -48,7 +48,14 @@ class Readings(QWidget):
         self.pixel.editingFinished.connect(self._set_scale)
         self.rank = button("Ask about the selected measurement", self._rank)
         self.rank.setCheckable(True)
-        self.setLayout(column(row(self.zone, self.kind), self.table, self.rank, row(label("Pixel size"), self.pixel)))
+        self.setLayout(
+            column(
+                row(self.zone, self.kind),
+                self.table,
+                self.rank,
+                row(label("Pixel size"), self.pixel),
+            )
+        )
 
     def refresh(self, view: View | None) -> None:
         zone, kind = self.zone.currentData(), self.kind.currentData()
@@ -57,7 +64,11 @@ class Readings(QWidget):
         self.table.setEnabled(bool(view and view.measurements))  # greyed while they are out of date
         if view and not view.measurements:
             return
-        shown = [m for m in (view.measurements if view else []) if m.key.zone == zone and (m.key.kind == kind or QUANTITIES[m.key.name].only)]
+        shown = [
+            m
+            for m in (view.measurements if view else [])
+            if m.key.zone == zone and (m.key.kind == kind or QUANTITIES[m.key.name].only)
+        ]
         if shown == self._shown:
             return
         selected, self._shown = self.table.currentIndex().row(), shown
@@ -65,19 +76,30 @@ class Readings(QWidget):
         for m in shown:
             value = "–" if m.value is None else f"{m.value:.4g} {m.key.unit}"
             interval = m.reason or ("" if m.low is None else f"{m.low:.3g} to {m.high:.3g}")
-            QTreeWidgetItem(self.table, [QUANTITIES[m.key.name].label, value, interval]).setToolTip(0, m.key.label)
+            QTreeWidgetItem(self.table, [QUANTITIES[m.key.name].label, value, interval]).setToolTip(
+                0, m.key.label
+            )
         self.table.setCurrentItem(self.table.topLevelItem(max(selected, 0)))
 
     def _rank(self) -> None:
         live = self._widget.live
-        chosen = self._shown[self.table.currentIndex().row()].key if self._shown and self.rank.isChecked() else None
+        chosen = (
+            self._shown[self.table.currentIndex().row()].key
+            if self._shown and self.rank.isChecked()
+            else None
+        )
         live.rank_by = chosen
         self.rank.setChecked(chosen is not None)
-        self._widget.say(f"Questions are now ranked by their effect on: {chosen.label}." if chosen else "")
+        self._widget.say(
+            f"Questions are now ranked by their effect on: {chosen.label}." if chosen else ""
+        )
         live.restart()
 
     def _set_scale(self) -> None:
-        view, size = self._widget.scene.view, max(self.pixel.value(), 0.1) if self.pixel.value() else None
+        view, size = (
+            self._widget.scene.view,
+            max(self.pixel.value(), 0.1) if self.pixel.value() else None,
+        )
         if view and size and size != view.review.micrometres:
             self._widget.live.change(lambda _: Edit("status", micrometres=size))
             self._widget.live.restart()

@@ -62,15 +62,28 @@ class Scene:
             return strokes.together(*parts)
 
         def reconstruction() -> Strokes:
-            return drawing.reconstruction(states) if lines else drawing.edges(states > 0, strokes.REJECTED, 0.6)
+            return (
+                drawing.reconstruction(states)
+                if lines
+                else drawing.edges(states > 0, strokes.REJECTED, 0.6)
+            )
 
         quiet = not plain or (asked is not None and heat == "doubt")
         layers: dict[str, tuple[tuple, Callable[[], Strokes]]] = {
             "Reconstruction": ((states, lines), reconstruction),
             "Highlight": ((changed, asked, region), highlight),
-            "Uncertainty": ((view.marginals, heat, quiet), lambda: NOTHING if quiet else drawing.heat(view, heat)),
-            "Candidates": ((view.reconstruction.states, view.draft), lambda: drawing.leftovers(view)),
-            "Markers": ((view.junctions, view.draft, close, zones), lambda: drawing.markers(view, close, zones)),
+            "Uncertainty": (
+                (view.marginals, heat, quiet),
+                lambda: NOTHING if quiet else drawing.heat(view, heat),
+            ),
+            "Candidates": (
+                (view.reconstruction.states, view.draft),
+                lambda: drawing.leftovers(view),
+            ),
+            "Markers": (
+                (view.junctions, view.draft, close, zones),
+                lambda: drawing.markers(view, close, zones),
+            ),
             "Expert tracing": ((expert,), lambda: expert),
             "Pointer": ((), lambda: NOTHING),
         }

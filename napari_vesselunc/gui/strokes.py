@@ -45,7 +45,9 @@ def chain(points: NDArray) -> NDArray:
 
 def rings(centres: ArrayLike, radius: float, sides: int = 8) -> NDArray:
     angles = np.linspace(0, 2 * np.pi, sides + 1)
-    return chain(np.reshape(centres, (-1, 1, 2)) + radius * np.column_stack([np.cos(angles), np.sin(angles)]))
+    return chain(
+        np.reshape(centres, (-1, 1, 2)) + radius * np.column_stack([np.cos(angles), np.sin(angles)])
+    )
 
 
 def outline(box: NDArray) -> NDArray:
@@ -66,7 +68,10 @@ class Drawing:
         inner = np.flatnonzero(np.diff(lines.owner) == 0)
         self._vectors = np.stack([lines.points[inner], lines.steps[inner]], axis=1)
         self._owner = lines.owner[inner]
-        thirds = self._vectors[:, None, 0] + np.outer([1 / 6, 1 / 2, 5 / 6], [1, 1]) * self._vectors[:, None, 1]
+        thirds = (
+            self._vectors[:, None, 0]
+            + np.outer([1 / 6, 1 / 2, 5 / 6], [1, 1]) * self._vectors[:, None, 1]
+        )
         self._tree = KDTree(thirds.reshape(-1, 2), balanced_tree=False)
         anatomy = candidates.anatomy
         self._is_link = anatomy.edges["is_link"] if anatomy else np.zeros(len(candidates), bool)
@@ -94,16 +99,25 @@ class Drawing:
     def leftovers(self, view: View) -> Strokes:
         rejected = view.draft.values[:, 0] == 0
         shown = ~view.reconstruction.selected & ~self._is_link
-        return self.edges(shown, np.where(rejected[:, None], REJECTED, GREY), np.where(rejected, 0.8, 0.4))
+        return self.edges(
+            shown, np.where(rejected[:, None], REJECTED, GREY), np.where(rejected, 0.8, 0.4)
+        )
 
     def heat(self, view: View, mode: str) -> Strokes:
-        needed = {"doubt": [view.review.settings.sampler], "difference": ["gibbs", "perturb"]}.get(mode, [mode])
+        needed = {"doubt": [view.review.settings.sampler], "difference": ["gibbs", "perturb"]}.get(
+            mode, [mode]
+        )
         if not all(name in view.marginals for name in needed):
             return NOTHING
         marginals = [view.marginals[name] for name in needed]
         present = marginals[0].present
         if mode == "doubt":
-            by_kind = marginals[0].probabilities[:, 1:].reshape(len(present), 2, self.candidates.kinds).sum(axis=1)
+            by_kind = (
+                marginals[0]
+                .probabilities[:, 1:]
+                .reshape(len(present), 2, self.candidates.kinds)
+                .sum(axis=1)
+            )
             doubt = 1 - np.maximum(1 - present, by_kind.max(axis=1))
             return self.edges(doubt > 0.05, DOUBT, np.minimum(1.2 * doubt, 0.6))
         shown = ~self._is_link | (present > 0.05)
@@ -116,8 +130,21 @@ class Drawing:
         anatomy, states, size = self.candidates.anatomy, view.reconstruction.states, self.scale
         parts = []
         if anatomy and anatomy.disc:
-            radii = {1, *(radius for zone in ZONES.values() for radius in zone if zones and np.isfinite(radius))}
-            parts += [painted(rings(anatomy.disc[:2], r * anatomy.disc[2], 64), WHITE, 0.9 if r == 1 else 0.6) for r in radii]
+            radii = {
+                1,
+                *(
+                    radius
+                    for zone in ZONES.values()
+                    for radius in zone
+                    if zones and np.isfinite(radius)
+                ),
+            }
+            parts += [
+                painted(
+                    rings(anatomy.disc[:2], r * anatomy.disc[2], 64), WHITE, 0.9 if r == 1 else 0.6
+                )
+                for r in radii
+            ]
         if anatomy and anatomy.fovea:
             arms = 7 * size * np.array([[[-1, 0], [1, 0]], [[0, -1], [0, 1]]])
             parts.append(painted(chain(np.add(anatomy.fovea, arms)), WHITE))
@@ -125,14 +152,20 @@ class Drawing:
         parts.append(self.edges(decided, REJECTED, 0.75))
         if detailed:
             forks, crossings = view.junctions
-            parts += [painted(rings(forks, 1.2 * size, 6), WHITE), painted(rings(crossings, 4.5 * size, 4), WHITE)]
+            parts += [
+                painted(rings(forks, 1.2 * size, 6), WHITE),
+                painted(rings(crossings, 4.5 * size, 4), WHITE),
+            ]
             parts.append(self._arrows(self.candidates.paths, states))
         return together(*parts)
 
     def _arrows(self, paths: Polylines, states: States) -> Strokes:
         edges = np.flatnonzero((states > 0) & (paths.lengths > 22 * self.scale))
         middle = (paths.first[edges] + paths.first[edges + 1] - 1) // 2
-        ahead = unit(paths.steps[middle]) * np.where(states[edges] > self.candidates.kinds, -1, 1)[:, None]
+        ahead = (
+            unit(paths.steps[middle])
+            * np.where(states[edges] > self.candidates.kinds, -1, 1)[:, None]
+        )
         tip, aside = paths.points[middle], ahead[:, ::-1] * [1, -1]
         barbs = [tip + self.scale * (side * 2.2 * aside - 3 * ahead) for side in (1, -1)]
         colours = edge_colours(self.candidates, states)[edges].repeat(2, axis=0)

@@ -24,7 +24,9 @@ class Toolbox(QWidget):
         self._widget, self.buttons = widget, {}
         group, grid = QButtonGroup(self), QGridLayout()
         for k, (name, tool) in enumerate(TOOLS.items()):
-            made = self.buttons[name] = button(name, lambda name=name: self.choose(name), tool.key[:3])  # type: ignore[misc]
+            made = self.buttons[name] = button(
+                name, lambda name=name: self.choose(name), tool.key[:3]
+            )  # type: ignore[misc]
             made.setCheckable(True)
             made.setChecked(name == SELECT)
             made.setToolTip(tool.hint)

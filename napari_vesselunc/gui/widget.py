@@ -49,17 +49,42 @@ class VesselWidget(QWidget):
         self.live = LiveReview(self.updated.emit, self.refused.emit)
         self.scene = Scene(Canvas(viewer, self, self._bind_keys))
         self.mouse = Mouse(self)
-        self.banner, self.progress, self.legend = Banner(), Progress(self.live), Legend(self._show_heat)
-        self.guide, self.tools, self.readings, self.day = Guide(self), Toolbox(self), Readings(self), Day(self)
+        self.banner, self.progress, self.legend = (
+            Banner(),
+            Progress(self.live),
+            Legend(self._show_heat),
+        )
+        self.guide, self.tools, self.readings, self.day = (
+            Guide(self),
+            Toolbox(self),
+            Readings(self),
+            Day(self),
+        )
         self.files, self.tabs = FileMenu(self), QTabWidget()
-        for name, tab in ("Review", self.guide), ("Correct", self.tools), ("Measure", self.readings), ("Worklist", self.day):
+        for name, tab in (
+            ("Review", self.guide),
+            ("Correct", self.tools),
+            ("Measure", self.readings),
+            ("Worklist", self.day),
+        ):
             tab.layout().setContentsMargins(6, 8, 6, 6)  # type: ignore[union-attr]
             self.tabs.addTab(tab, name)
         self.tabs.setStyleSheet("QTabBar::tab { min-width: 60px; padding: 4px 8px; }")
         menu = button("File", lambda: None)
         menu.setMenu(self.files)
-        self.undo_button, self.redo_button = button("Undo", self.undo, "U"), button("Redo", self.redo)
-        self.setLayout(column(row(menu, self.undo_button, self.redo_button), self.progress, self.tabs, self.banner, self.legend))
+        self.undo_button, self.redo_button = (
+            button("Undo", self.undo, "U"),
+            button("Redo", self.redo),
+        )
+        self.setLayout(
+            column(
+                row(menu, self.undo_button, self.redo_button),
+                self.progress,
+                self.tabs,
+                self.banner,
+                self.legend,
+            )
+        )
         self.layout().setContentsMargins(8, 6, 8, 6)  # type: ignore[union-attr]
         self.setMinimumWidth(350)
 
@@ -134,7 +159,11 @@ class VesselWidget(QWidget):
     def has_the_mouse(self) -> bool:
         """Not while someone paints or picks in a layer of their own."""
         active = self.viewer.layers.selection.active
-        return active is None or isinstance(active, Image) or active in self.scene.canvas.layers.values()
+        return (
+            active is None
+            or isinstance(active, Image)
+            or active in self.scene.canvas.layers.values()
+        )
 
     def refresh(self) -> None:
         view, before = self.live.view, self.scene.view
@@ -215,7 +244,9 @@ class VesselWidget(QWidget):
 
     def _inserted(self, layer: Layer) -> None:
         path = layer.source.path
-        dropped = isinstance(layer, Image) and path and Path(path).suffix.lower() in PHOTOGRAPH_SUFFIXES
+        dropped = (
+            isinstance(layer, Image) and path and Path(path).suffix.lower() in PHOTOGRAPH_SUFFIXES
+        )
         if dropped or SOURCE in layer.metadata:
             self._take_over(layer)
 
@@ -226,7 +257,11 @@ class VesselWidget(QWidget):
             self.open_array(layer.data, layer.name)
         else:
             self.open(Path(source))
-        self._taken_over = [old for old in self.viewer.layers if old is layer or (source and old.metadata.get(SOURCE) == source)]
+        self._taken_over = [
+            old
+            for old in self.viewer.layers
+            if old is layer or (source and old.metadata.get(SOURCE) == source)
+        ]
 
     def _removed(self, layer: Layer) -> None:
         for name in [name for name, ours in self.scene.canvas.layers.items() if ours is layer]:
@@ -254,7 +289,10 @@ class VesselWidget(QWidget):
         anatomy = view.draft.candidates.anatomy
         self.legend.show_kinds(bool(anatomy))
         missing = [name for name in ("disc", "fovea") if anatomy and not getattr(anatomy, name)]
-        self.say(view.review.notice or (f"Not in view: the {' and the '.join(missing)}." if missing else ""))
+        self.say(
+            view.review.notice
+            or (f"Not in view: the {' and the '.join(missing)}." if missing else "")
+        )
 
     def _announce_changes(self) -> None:
         self._fade.start()
@@ -267,7 +305,10 @@ class VesselWidget(QWidget):
                 self.scene.show()
                 self._fade.start()
 
-            self.say(f"That also changed {len(far)} piece{'s' * (len(far) > 1)} off screen.", ("Show me", show))
+            self.say(
+                f"That also changed {len(far)} piece{'s' * (len(far) > 1)} off screen.",
+                ("Show me", show),
+            )
 
     def _end_flash(self) -> None:
         self.scene.flash = False
@@ -288,7 +329,9 @@ class VesselWidget(QWidget):
             self.say(f"{text}.")
             return
         self.guide.stop(zoom_out=False)
-        self.scene.asked = np.array([edge for edge in error.edges if edge < len(view.draft.candidates)], int)
+        self.scene.asked = np.array(
+            [edge for edge in error.edges if edge < len(view.draft.candidates)], int
+        )
         self.scene.show()
         revision = view.revision
 

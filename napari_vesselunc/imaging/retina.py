@@ -18,7 +18,7 @@ from napari_vesselunc.imaging.landmarks import find_disc, find_fovea
 from napari_vesselunc.imaging.network import Maps
 from napari_vesselunc.imaging.segments import Layout, lay_out
 
-_HOPELESS_LINK = -4.5  # log-odds
+_HOPELESS_LINK = -4.0  # log-odds
 
 
 def retina_candidates(maps: Maps, classifiers: Classifiers) -> Candidates:

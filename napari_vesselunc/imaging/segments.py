@@ -15,8 +15,8 @@ from napari_vesselunc.imaging.centrelines import centred, smoothed
 from napari_vesselunc.imaging.network import Maps, at
 from napari_vesselunc.imaging.skeleton import joints, ridge_branches
 
-_SHORTEST = 5.0  # a shorter branch is just a part of its junction
-_SURE = 0.35  # a branch is cut where its score passes this, so that faint parts are decided apart
+_SHORTEST = 7.0  # a shorter branch is just a part of its junction
+_SURE = 0.45  # a branch is cut where its score passes this, so that faint parts are decided apart
 _LONGEST_SHARED, _LONGEST_JUMP = 60.0, 32.0
 _MAX_LINKS = MAX_DEGREE // 2  # at one end; the rest is room for edits
 
@@ -81,7 +81,7 @@ def _cut_at_faint_parts(branches: Polylines, score: NDArray) -> Polylines:
     cuts, pieces = np.flatnonzero(sure[1:] != sure[:-1]).tolist()[::-1], []
     for start, stop in pairwise(branches.first.tolist()):
         while cuts and cuts[-1] < stop:
-            if start + 8 <= (cut := cuts.pop()) < stop - 8:
+            if start + 12 <= (cut := cuts.pop()) < stop - 12:
                 pieces.append(branches.points[start : cut + 1])
                 start = cut
         pieces.append(branches.points[start:stop])

@@ -13,7 +13,9 @@ from napari_vesselunc.imaging.routes import ANY_WAY, cheapest_routes, travel_cos
 def traced(maps: Maps, start: NDArray, stop: NDArray) -> NDArray[np.float64]:
     """The best-supported line between two points of the photograph."""
     a, b = maps.frame.from_photograph(np.stack([start, stop])).round().astype(np.int64)
-    if ((np.stack([a, b]) < 0) | (np.stack([a, b]) >= maps.centreline.shape)).any() or (a == b).all():
+    if ((np.stack([a, b]) < 0) | (np.stack([a, b]) >= maps.centreline.shape)).any() or (
+        a == b
+    ).all():
         raise InputError("click two different places on the retina")
     is_goal = np.zeros(maps.centreline.shape, bool)
     is_goal[tuple(b)] = True

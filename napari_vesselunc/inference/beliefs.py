@@ -8,8 +8,10 @@ from napari_vesselunc.graph.model import Model
 
 
 @kernel
-def propagate_beliefs(model: Model, odds: NDArray, nodes: NDArray, passes: int) -> NDArray[np.float64]:
-    """Edges × states. Cycles are not forbidden here."""
+def propagate_beliefs(
+    model: Model, odds: NDArray, nodes: NDArray, passes: int
+) -> tuple[NDArray, NDArray]:
+    """Edges × states, and the messages. Cycles are not forbidden here."""
     patterns, first, ends, arcs = model.patterns, model.first_pattern, model.ends, 2 * model.kinds
     count = len(first) - 1
     # Each arc's odds against "off", as told to its head (0) and to its tail (1).
@@ -51,4 +53,4 @@ def propagate_beliefs(model: Model, odds: NDArray, nodes: NDArray, passes: int) 
             total += beliefs[edge, state]
         for state in range(arcs + 1):
             beliefs[edge, state] /= total
-    return beliefs
+    return beliefs, told

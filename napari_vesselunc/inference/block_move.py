@@ -1,7 +1,7 @@
 """Resample a plan's blocks from their exact conditional distributions.
 
-Elimination ignores the rule against cycles, so a block that closes one keeps its old states. That
-is a Metropolis-Hastings step whose acceptance is otherwise 1.
+Elimination ignores the rule against cycles, so a draw that closes one is made again. A block
+that runs out of attempts keeps its old states.
 """
 
 import numpy as np
@@ -10,6 +10,8 @@ from numpy.typing import NDArray
 from napari_vesselunc.compiled import kernel
 from napari_vesselunc.graph.model import Model, States
 from napari_vesselunc.inference.block_plan import Plan
+
+_ATTEMPTS = 12
 
 
 @kernel
@@ -64,8 +66,9 @@ def move_blocks(
             incoming[tails[arc // kinds ^ 1]] = arc
     stack, drawn = np.empty(2 * count + 2, np.int64), np.empty((count, 2), np.int64)
     walked, walk, tried, taken = np.zeros(count, np.int64), 0, 0, 0
-    for block in plan.blocks:
-        stack[0], depth, size = block, 1, 0
+    done = attempts = 0
+    while done < len(plan.blocks):
+        stack[0], depth, size = plan.blocks[done], 1, 0
         while depth:
             depth -= 1
             row = stack[depth] - one - 1
@@ -95,7 +98,9 @@ def move_blocks(
                 valid = walked[node] != walk
         for i in range(0 if valid else size):
             incoming[drawn[i, 0]] = drawn[i, 1]
-        tried, taken = tried + size, taken + size * valid
+        tried, taken, attempts = tried + size, taken + size * valid, attempts + 1
+        if valid or attempts == _ATTEMPTS:
+            done, attempts = done + 1, 0
     for edge in range(len(states)):
         states[edge] = 0
     for arc in incoming:

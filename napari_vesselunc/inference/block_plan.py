@@ -66,7 +66,9 @@ def _leaves(model: Model, order: NDArray, codes: NDArray) -> tuple[NDArray, NDAr
     for node in range(count):
         for i in range(scopes[node, 0]):
             for k in range(arcs):
-                packed[scopes[node, i + 1] * arcs + k] = codes[scopes[node, i + 1], k + 1] << _BITS * i
+                packed[scopes[node, i + 1] * arcs + k] = (
+                    codes[scopes[node, i + 1], k + 1] << _BITS * i
+                )
         for p in range(model.first_pattern[node], model.first_pattern[node + 1]):
             for k in range(3):
                 keys[p] += packed[model.patterns[p, k]]

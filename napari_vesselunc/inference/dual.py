@@ -64,7 +64,9 @@ class _Search:
         if start:  # edits may have added candidates since, and undo may have taken them away
             known = min(model.no_arc, start.shares.shape[1] - 1)
             self.shares[:, :known] = start.shares[:, :known]
-            previous = np.append(start.best.states, np.zeros(len(model.ends), np.int8))[: len(model.ends)]
+            previous = np.append(start.best.states, np.zeros(len(model.ends), np.int8))[
+                : len(model.ends)
+            ]
             self.states = rounded(model, self._by_votes(previous > 0), previous)
         else:
             self.states = rounded(model, self.by_weight)
@@ -115,7 +117,7 @@ class _Search:
     def _solve_blocks(self, nodes: NDArray) -> None:
         """Where the relaxation is fractional, rounding errs; exact elimination does not."""
         model, odds = self.model, pattern_odds(self.model)
-        beliefs = propagate_beliefs(model, odds, nodes, 3)
+        beliefs = propagate_beliefs(model, odds, nodes, 3)[0]
         likely, states = beliefs > 0.01, self.states.copy()
         likely[np.arange(len(states)), states] = True
         plan = plan_blocks(model, likely, -beliefs.max(axis=1), 400.0)

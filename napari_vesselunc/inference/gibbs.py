@@ -22,7 +22,6 @@ from napari_vesselunc.inference.tally import Tally
 CHAINS = 4
 MAX_SAMPLES = 100_000
 _PLANS = 8
-_JOIN_BUDGET = 150.0
 _KEPT_PER_BATCH = 64
 
 
@@ -35,11 +34,10 @@ def gibbs_marginals(
     tables = moves.dense_tables(model, odds)
     # Scattered starts, so that agreement between the chains means something.
     chains = list(pool.map(lambda r: decompose(perturbed(model, r), 1, 1).best.states, rngs))
-    plans = _plans(model, odds, chains[0], planner, pool)
-    use_blocks = len(plans) == _PLANS
-    program = (model, odds, tables, tuple((plans * _PLANS)[:_PLANS]), use_blocks)
-    batch = 64 if use_blocks else 512
-    sweeps = max(1, 100 // max(len(model.ends), 1))  # tiny graphs can afford independent samples
+    # In the paper's model nearly every block would close a cycle, and local moves suffice.
+    plans = None if model.counts_only else _plans(model, odds, planner, pool)
+    program, batch = (model, odds, tables, plans), 64 if plans else 512
+    sweeps = max(1, 200 // max(len(model.ends), 1))  # tiny graphs can afford independent samples
 
     def advance(chain: int, size: int) -> tuple[NDArray, States]:
         return _advance(*program, chains[chain], size, sweeps, rngs[chain])
@@ -59,19 +57,23 @@ def gibbs_marginals(
 
 
 def _plans(
-    model: Model, odds: NDArray, states: States, rng: np.random.Generator, pool: Executor
-) -> list[Plan]:
-    """Different plans, so that no uncertain edge always rests; just one if it is of no use."""
-    beliefs = propagate_beliefs(model, odds, sweep_order(model), 4)
-    doubt = entr(beliefs).sum(axis=1)
+    model: Model, odds: NDArray, rng: np.random.Generator, pool: Executor
+) -> tuple[Plan, ...]:
+    """Different plans, so that no uncertain edge always rests."""
+    beliefs = propagate_beliefs(model, odds, sweep_order(model), 4)[0]
+    present, doubt = 1 - beliefs[:, 0], entr(beliefs).sum(axis=1)
 
-    def plan(rng: np.random.Generator) -> Plan:
-        likely = beliefs > 10 ** rng.uniform(-4.5, -2)
-        return plan_blocks(model, likely, doubt * rng.lognormal(0, 0.7, len(doubt)), _JOIN_BUDGET)
+    def plan(number: int, rng: np.random.Generator) -> Plan:
+        priority = present * rng.lognormal(0, 0.5, len(present))
+        if number % 2:  # the likely states, with large tables: for tangles
+            return plan_blocks(
+                model, beliefs > 10 ** rng.uniform(-2.5, -1.7), doubt * priority, 1000.0
+            )
+        # Every state of the likely edges: for turning or recolouring whole subtrees.
+        likely = (present[:, None] > rng.uniform(0.02, 0.3)) & (beliefs > 1e-9)
+        return plan_blocks(model, likely, priority, 100.0)
 
-    first = plan(rng)
-    taken = np.mean([move_blocks(model, odds, first, states.copy(), rng, False) for _ in range(8)])
-    return [first, *pool.map(plan, rng.spawn(_PLANS - 1))] if taken > 0.4 else [first]
+    return tuple(pool.map(plan, range(_PLANS), rng.spawn(_PLANS)))
 
 
 @kernel
@@ -79,8 +81,7 @@ def _advance(
     model: Model,
     odds: NDArray,
     tables: moves.Tables,
-    plans: tuple[Plan, ...],
-    use_blocks: bool,
+    plans: tuple[Plan, ...] | None,
     states: States,
     size: int,
     sweeps: int,
@@ -98,7 +99,7 @@ def _advance(
         order[i], order[j] = order[j], order[i]
     moves.write_rows(tables, states, rows)
     for sample in range(size):
-        if use_blocks:
+        if plans is not None:
             move_blocks(model, odds, plans[sample % len(plans)], states, rng, False)
             moves.write_rows(tables, states, rows)
         for _ in range(sweeps):

@@ -22,6 +22,7 @@ from napari_vesselunc.io.costs_file import read_costs
 from napari_vesselunc.io.node_link import from_node_link
 from napari_vesselunc.io.photograph import Photograph, as_rgb, read_photograph, read_vessel_map
 from napari_vesselunc.io.records import read_json
+from napari_vesselunc.io.sample import SAMPLE
 from napari_vesselunc.review.review import Origin, Review
 from napari_vesselunc.settings import Settings
 
@@ -86,12 +87,12 @@ def _find_photograph(review: Review, saved_at: Path) -> None:
     if origin.name.lower().endswith(".json"):
         return
     review.notice = f"The photograph {origin.name} was not found; put it beside the review."
-    for path in (saved_at.parent / Path(origin.name).name, origin.path):
+    for path in (saved_at.parent / Path(origin.name).name, origin.path or SAMPLE):
         with suppress(InputError):
-            if path:
-                pixels = read_photograph(path).pixels
+            pixels = read_photograph(path).pixels
+            if fingerprint(pixels) == origin.fingerprint:
+                review.pixels, review.notice = pixels, ""
+                review.origin = replace(origin, path=path.absolute() if origin.path else None)
+                return
+            if path != SAMPLE:
                 review.notice = f"The photograph {origin.name} has changed since this review."
-                if fingerprint(pixels) == origin.fingerprint:
-                    review.pixels, review.notice = pixels, ""
-                    review.origin = replace(origin, path=path.absolute())
-                    return

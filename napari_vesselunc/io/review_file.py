@@ -1,5 +1,7 @@
 """A saved review: the candidates, the costs, the edit log and the reconstruction last shown."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -11,7 +13,7 @@ from pydantic_core import to_json
 
 from napari_vesselunc.errors import InputError
 from napari_vesselunc.graph.candidates import SEGMENT_END, SEGMENT_OR_LINK, Anatomy, Candidates
-from napari_vesselunc.graph.edits import Edit
+from napari_vesselunc.graph.edits import Draft, Edit
 from napari_vesselunc.graph.model import States
 from napari_vesselunc.graph.retina import Costs
 from napari_vesselunc.io.costs_file import complete
@@ -45,16 +47,15 @@ class ReviewFile(Record):
     states: list[Annotated[int, Field(ge=0, le=4)]]
 
     def review(self, settings: Settings) -> Review:
-        try:
+        with _fitting_together():
             candidates, costs = self._base(), complete(self.retina.costs) if self.retina else None
             states = np.minimum(self.states, 2 * candidates.kinds).astype(np.int8)
             return Review(candidates, costs, self.photograph, settings, self.log, states)
-        except (IndexError, KeyError, ValueError):
-            raise InputError("the review is damaged: its parts do not fit together") from None
 
-    def drafted(self) -> Candidates:
-        """The candidates as edited, without solving anything."""
-        return History.of(self._base(), self.log).step.draft.candidates
+    def draft(self) -> Draft:
+        """The edits in force, without solving anything."""
+        with _fitting_together():
+            return History.of(self._base(), self.log).step.draft
 
     def _base(self) -> Candidates:
         candidates = from_node_link(self.candidates)[0]
@@ -63,6 +64,14 @@ class ReviewFile(Record):
         edges = _table(retina.edges, SEGMENT_OR_LINK, len(candidates))
         nodes = _table(retina.nodes, SEGMENT_END, len(candidates.positions))
         return replace(candidates, anatomy=Anatomy(edges, nodes, retina.disc, retina.fovea, retina.scale))
+
+
+@contextmanager
+def _fitting_together() -> Iterator[None]:
+    try:
+        yield
+    except (IndexError, KeyError, ValueError):
+        raise InputError("the review is damaged: its parts do not fit together") from None
 
 
 def _table(columns: dict[str, list[float]], dtype: np.dtype, count: int) -> NDArray:

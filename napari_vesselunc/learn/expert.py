@@ -63,8 +63,11 @@ def expert_choice(candidates: Candidates, labels: Labels) -> Expert:
         cost = np.where(joined, 0.12 * length[is_link] - 1, 9 + 0.1 * length[is_link])
         weights[is_link, :, kind] = (cost + 3 * (1 - lines.mean(on)[is_link]))[:, None]
     terms = retina_terms(candidates)
-    prices = {"root": 7, "root on disc": 3, "third branch": 2.5, "third branch on disc": 1}
-    costs = terms.model(dict.fromkeys(terms.names, 0.0) | prices | {"fork turn": 0.3, "fork": 1, "tip": 2}).costs
+    weights += 60 * terms.by_arc["inward on disc"].reshape(weights.shape)
+    prices = {"root": 7, "root on disc": 9, "third branch": 2.5, "third branch on disc": 1}
+    costs = terms.model(
+        dict.fromkeys(terms.names, 0.0) | prices | {"fork turn": 0.3, "fork": 1, "tip": 2}
+    ).costs
     states = decompose(
         terms.rules._replace(weights=np.append(weights, 0), costs=costs), 1e-3, 100
     ).best.states

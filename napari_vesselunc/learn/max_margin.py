@@ -55,7 +55,10 @@ def fit_costs(
         example = examples[index]
         model = example.terms.model(dict(zip(names, costs, strict=True)))
         slope = caution * (costs - prior)
-        for sign, problem in (1, model.restricted(example.margins == 0)), (-1, example.tempted(model)):
+        for sign, problem in (
+            (1, model.restricted(example.margins == 0)),
+            (-1, example.tempted(model)),
+        ):
             found = warm[index, sign] = decompose(problem, _GAP, _STEPS, warm.get((index, sign)))
             slope += sign * example.totals(found.best.states)
         squares += slope**2

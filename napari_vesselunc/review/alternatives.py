@@ -30,7 +30,10 @@ def alternatives(candidates: Candidates, samples: States, edges: NDArray) -> Que
     """Each is a sample, and so a valid reconstruction of the whole image."""
     truths, of = facts(candidates, samples)
     differing = np.isin(of, edges) & truths.any(axis=0) & ~truths.all(axis=0)
-    points, weight = truths[:, differing].astype(np.float32), stakes(candidates, samples)[of[differing]]
+    points, weight = (
+        truths[:, differing].astype(np.float32),
+        stakes(candidates, samples)[of[differing]],
+    )
     some = spread(len(samples), _CANDIDATES)
     distance = (points * weight) @ (1 - points[some]).T + ((1 - points) * weight) @ points[some].T
     chosen = exemplars(distance[some])

@@ -29,14 +29,20 @@ def disagreements(ours: Review, theirs: Review) -> list[Question]:
     differ &= ~np.isin(ours.draft.authors[:, 0], settled)
     differ[list(ours.draft.unsure)] = False
     edges = np.flatnonzero(differ)
-    links = coo_array((np.ones(len(edges)), tuple(candidates.ends[edges].T)), shape=(len(candidates.positions),) * 2)
+    links = coo_array(
+        (np.ones(len(edges)), tuple(candidates.ends[edges].T)),
+        shape=(len(candidates.positions),) * 2,
+    )
     piece = connected_components(links, directed=False)[1][candidates.ends[edges, 0]]
     length = np.bincount(piece, candidates.paths.lengths[edges])
     name = next((edit.who for edit in theirs.log[::-1] if edit.who), "")
     questions = []
     for group in sorted(set(piece), key=lambda group: -length[group]):
         members = edges[piece == group]
-        sides = ("This review", states), (f"The other review ({name})" if name else "The other review", other)
+        sides = (
+            ("This review", states),
+            (f"The other review ({name})" if name else "The other review", other),
+        )
         answers = [
             Answer(label, np.nan, adopt(_SETTLE, members, side, candidates.kinds), side)
             for label, side in sides
@@ -48,12 +54,23 @@ def disagreements(ours: Review, theirs: Review) -> list[Question]:
 def _as_our_states(ours: Review, theirs: Review) -> States:
     """Edge for edge where the candidates are the same; else by what is drawn at the same place."""
     mine, other, on = ours.candidates, theirs.candidates, theirs.reconstruction.selected
-    by_path = {path.tobytes(): state for path, state in zip(other.paths, theirs.reconstruction.states, strict=True)}
+    by_path = {
+        path.tobytes(): state
+        for path, state in zip(other.paths, theirs.reconstruction.states, strict=True)
+    }
     same = np.array([by_path.get(path.tobytes(), -1) for path in mine.paths], np.int8)
     drawn, lines = other.paths.taking(on).resampled(1), mine.paths
-    distance, nearest = KDTree(drawn.points).query(lines.points, distance_upper_bound=max(mine.shape) / 200)
-    kind: NDArray = np.append(readings(theirs.reconstruction.states[on], mine.kinds)[drawn.owner], 0)[nearest]
-    states = np.where(lines.mean(np.isfinite(distance)) > 0.5, 1 + (lines.mean(kind == 2) > lines.mean(kind == 1)), 0)
+    distance, nearest = KDTree(drawn.points).query(
+        lines.points, distance_upper_bound=max(mine.shape) / 200
+    )
+    kind: NDArray = np.append(
+        readings(theirs.reconstruction.states[on], mine.kinds)[drawn.owner], 0
+    )[nearest]
+    states = np.where(
+        lines.mean(np.isfinite(distance)) > 0.5,
+        1 + (lines.mean(kind == 2) > lines.mean(kind == 1)),
+        0,
+    )
     if mine.anatomy:  # a link that only we have stands or falls with what it joins
         states[mine.anatomy.edges["is_link"] & ~ours.reconstruction.selected] = 0
     return np.where(same >= 0, same, states).astype(np.int8)

@@ -25,7 +25,9 @@ def culprits(model: Model, draft: Draft, kept: list[int]) -> list[int]:
         return has_solution(model.restricted(draft.allowed(np.isin(draft.authors, places))))
 
     if not holds(kept):
-        raise InputError("no reconstruction can have that: vessels form trees, with two branches at a fork")
+        raise InputError(
+            "no reconstruction can have that: vessels form trees, with two branches at a fork"
+        )
     others = [p for p in np.unique(draft.authors[draft.values != FREE]).tolist() if p not in kept]
     found: list[int] = []
     while not holds(kept + others):
@@ -34,7 +36,9 @@ def culprits(model: Model, draft: Draft, kept: list[int]) -> list[int]:
     return sorted(found)
 
 
-def _smallest(holds: Callable[[list[int]], bool], given: list[int], suspects: list[int]) -> list[int]:
+def _smallest(
+    holds: Callable[[list[int]], bool], given: list[int], suspects: list[int]
+) -> list[int]:
     """QuickXplain: `given` holds, and `given + suspects` does not."""
     if len(suspects) == 1:
         return suspects

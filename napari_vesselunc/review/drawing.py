@@ -29,7 +29,9 @@ class _Sketch:
 
     def add(self, *drawn: Drawn, nodes: NDArray | tuple = ()) -> None:
         points = tuple(map(tuple, np.round(nodes, 2).tolist()))
-        self.edit = replace(self.edit, nodes=self.edit.nodes + points, drawn=self.edit.drawn + drawn)
+        self.edit = replace(
+            self.edit, nodes=self.edit.nodes + points, drawn=self.edit.drawn + drawn
+        )
         self.candidates = self.review.draft.after(self.edit, 0).candidates
         self.states = np.pad(self.states, (0, len(self.candidates) - len(self.states)))
 
@@ -48,7 +50,11 @@ class _Sketch:
 
     def split(self, edge: int, distance: float) -> int:
         """Cut a segment in two. Returns the new link between the parts."""
-        old, node, new = record(self.candidates, edge), len(self.candidates.positions), len(self.candidates)
+        old, node, new = (
+            record(self.candidates, edge),
+            len(self.candidates.positions),
+            len(self.candidates),
+        )
         path = Polylines.of([np.array(old.path)]).resampled(self.scale).points
         at = int(np.clip(round(distance / self.scale), 1, len(path) - 3))
         self.add(
@@ -77,7 +83,10 @@ class _Sketch:
         """Accept the link between two nodes, drawing it if there is none."""
         candidates = self.candidates
         matches = np.flatnonzero((np.sort(candidates.ends) == sorted((a, b))).all(axis=1))
-        edges, edge = anatomy_of(candidates).edges, int(matches[0] if len(matches) else len(candidates))
+        edges, edge = (
+            anatomy_of(candidates).edges,
+            int(matches[0] if len(matches) else len(candidates)),
+        )
         if a == b or (len(matches) and not edges["is_link"][edge]):
             raise InputError("choose the ends of two different segments")
         if not len(matches):
@@ -103,7 +112,15 @@ def record(candidates: Candidates, edge: int) -> Drawn:
     is_link, width, *evidence = anatomy_of(candidates).edges[edge].tolist()
     source, target = candidates.ends[edge].tolist()
     probability = float(candidates.probability[edge])
-    return Drawn(edge, (source, target), _path(candidates.paths[edge]), probability, width, is_link, *evidence)
+    return Drawn(
+        edge,
+        (source, target),
+        _path(candidates.paths[edge]),
+        probability,
+        width,
+        is_link,
+        *evidence,
+    )
 
 
 def trace(review: Review, start: NDArray, stop: NDArray) -> Edit:
@@ -142,13 +159,17 @@ def _new_vessel(review: Review, action: str, path: NDArray) -> Edit:
     drawn = Drawn(edge, (node, node + 1), _path(path), _SURE, width, artery=float(kind) / 2)
     covered = _covered(sketch, path)
     sketch.add(drawn, nodes=path[[0, -1]])
-    sketch.decide(Decision(edge, "present", True), *(Decision(e, "present", False) for e in covered))
+    sketch.decide(
+        Decision(edge, "present", True), *(Decision(e, "present", False) for e in covered)
+    )
     if touching[0] and (place := sketch.nearest(leaving, selected=True)):
         sketch.link(sketch.node_at(*place), node)
     # The far end joins only a loose end: touching the side of a vessel is as likely a crossing.
     if touching[1] and (place := sketch.nearest(arriving, selected=True)):
         ends = sketch.candidates.ends[place[0]]
-        for end in ends[np.hypot(*(sketch.candidates.positions[ends] - arriving).T) < _SNAP * sketch.scale][:1]:
+        for end in ends[
+            np.hypot(*(sketch.candidates.positions[ends] - arriving).T) < _SNAP * sketch.scale
+        ][:1]:
             if sketch.is_loose(end):
                 sketch.link(node + 1, int(end))
     return sketch.edit
@@ -157,7 +178,9 @@ def _new_vessel(review: Review, action: str, path: NDArray) -> Edit:
 def _covered(sketch: _Sketch, path: NDArray) -> list[int]:
     """Unselected segments that the new line draws again."""
     paths, reach = sketch.candidates.paths, _STUB * sketch.scale
-    near = ((paths.points > path.min(axis=0) - reach) & (paths.points < path.max(axis=0) + reach)).all(axis=1)
+    near = (
+        (paths.points > path.min(axis=0) - reach) & (paths.points < path.max(axis=0) + reach)
+    ).all(axis=1)
     near[near] = np.linalg.norm(paths.points[near, None] - path, axis=2).min(axis=1) < reach
     segment = ~anatomy_of(sketch.candidates).edges["is_link"]
     return np.flatnonzero((paths.mean(near) > 0.7) & segment & (sketch.states == 0)).tolist()
@@ -200,7 +223,13 @@ def redraw(review: Review, points: NDArray) -> Edit:
     a, b = (int(np.hypot(*(path - stroke[end]).T).argmin()) for end in (0, -1))
     if a == b:
         raise InputError("start and end the stroke on the same segment")
-    spliced = np.vstack([path[: max(min(a, b), 1)], stroke[:: np.sign(b - a)], path[min(max(a, b) + 1, len(path) - 1) :]])
+    spliced = np.vstack(
+        [
+            path[: max(min(a, b), 1)],
+            stroke[:: np.sign(b - a)],
+            path[min(max(a, b) + 1, len(path) - 1) :],
+        ]
+    )
     sketch.add(replace(old, path=_path(_tidied(review, spliced))))
     sketch.decide(Decision(old.edge, "present", True))
     return sketch.edit
@@ -212,7 +241,9 @@ def set_width(review: Review, one_wall: NDArray, other_wall: NDArray) -> Edit:
     width = round(float(np.hypot(*(one_wall - other_wall))), 2)
     if not 0.5 <= width / sketch.scale <= 40:
         raise InputError("drag across the vessel, from one wall to the other")
-    stretch = connected(review, _segment_at(sketch, (one_wall + other_wall) / 2)[0], past_forks=False)
+    stretch = connected(
+        review, _segment_at(sketch, (one_wall + other_wall) / 2)[0], past_forks=False
+    )
     sketch.add(*(replace(record(sketch.candidates, edge), width=width) for edge in stretch))
     return sketch.edit
 

@@ -140,7 +140,11 @@ class LiveReview:
             self._refused(error)
         except Exception as error:
             logging.getLogger(__name__).exception("a background job failed")
-            self._refused(InputError(f"something went wrong ({type(error).__name__}); your saved edits are safe"))
+            self._refused(
+                InputError(
+                    f"something went wrong ({type(error).__name__}); your saved edits are safe"
+                )
+            )
 
     def _show(self, review: Review, ticket: int) -> None:
         old, stale = self.view, Event()
@@ -160,14 +164,18 @@ class LiveReview:
                 if early := given(old.main, review.model.allowed):
                     self._publish(stale, marginals={"gibbs": early}, queue=self._queue(view, early))
         prove, step = review.prover(stale.is_set), review.step
-        names = [n for n in dict.fromkeys((review.settings.sampler, *self.extra_samplers)) if n != "none"]
+        names = [
+            n for n in dict.fromkeys((review.settings.sampler, *self.extra_samplers)) if n != "none"
+        ]
         streams = {name: review.sampler(name) for name in names}
         with self._lock:
             if not stale.is_set():
                 self._workers.submit(self._guarded, lambda: self._sample(view, streams, stale))
                 self._workers.submit(self._guarded, lambda: self._prove(review, step, prove, stale))
 
-    def _prove(self, review: Review, step: Any, prove: Callable[[], Decomposition], stale: Event) -> None:
+    def _prove(
+        self, review: Review, step: Any, prove: Callable[[], Decomposition], stale: Event
+    ) -> None:
         if stale.wait(0.15):  # people often edit in bursts
             return
         solution = prove()
@@ -195,7 +203,11 @@ class LiveReview:
                 if (now := self.view) is None:
                     break
                 self._publish(stale, marginals=now.marginals | {name: marginals})
-                if main and len(marginals.samples) and (round_number == 1 or marginals.progress == 1):
+                if (
+                    main
+                    and len(marginals.samples)
+                    and (round_number == 1 or marginals.progress == 1)
+                ):
                     self._publish(stale, queue=self._queue(view, marginals))
                     self._measure(stale)
                 while not self._running.wait(0.05) and not stale.is_set():
@@ -238,6 +250,8 @@ def _solved(review: Review, old: View | None) -> View:
     before = best.states
     if old and old.review is review:
         before = np.append(old.reconstruction.states, np.zeros_like(before))[: len(before)]
-    changed = np.flatnonzero(readings(before, candidates.kinds) != readings(best.states, candidates.kinds))
+    changed = np.flatnonzero(
+        readings(before, candidates.kinds) != readings(best.states, candidates.kinds)
+    )
     marks = junctions(candidates, best.states, 3 * candidates.scale)
     return View(review, len(review.log), review.draft, best, marks, changed)

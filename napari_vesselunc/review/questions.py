@@ -109,7 +109,9 @@ def _topics(draft: Draft, samples: States) -> list[tuple[NDArray, NDArray]]:
     """Groups of edges that make one question, with the outcome in each sample."""
     candidates = draft.candidates
     seen = np.ascontiguousarray(readings(samples, candidates.kinds).T)
-    is_link = candidates.anatomy.edges["is_link"] if candidates.anatomy else np.zeros(len(seen), bool)
+    is_link = (
+        candidates.anatomy.edges["is_link"] if candidates.anatomy else np.zeros(len(seen), bool)
+    )
     seen[is_link] = seen[is_link] > 0
     commonest = np.max([(seen == k).mean(axis=1) for k in range(3)], axis=0)
     doubtful = commonest < 1 - _DOUBT
@@ -152,21 +154,29 @@ def _junction_topics(links: NDArray, seen: NDArray) -> list[tuple[NDArray, NDArr
     return topics
 
 
-def _about_vessel(candidates: Candidates, edges: NDArray, previews: dict, shares: NDArray) -> Question:
+def _about_vessel(
+    candidates: Candidates, edges: NDArray, previews: dict, shares: NDArray
+) -> Question:
     """The answers keep their places, so that the keys become a habit."""
     choices: list[tuple[int, str, dict]] = [(1, "Vessel", {"present": True})]
     if candidates.anatomy:
-        choices = [(k, name, {"present": True, "vein": k == 2}) for k, name in ((1, "Artery"), (2, "Vein"))]
+        choices = [
+            (k, name, {"present": True, "vein": k == 2}) for k, name in ((1, "Artery"), (2, "Vein"))
+        ]
     answers = []
     for k, label, values in [*choices, (0, "Not a vessel", {"present": False})]:
         preview = previews.get(k, next(iter(previews.values()))).copy()
         preview[edges] = k
-        answers.append(Answer(label, float(shares[k]), decide(label.lower(), edges, **values), preview))
+        answers.append(
+            Answer(label, float(shares[k]), decide(label.lower(), edges, **values), preview)
+        )
     kind_is_open = min(shares[1:3]) > min(shares[0], 1 - shares[0])
     return Question("Artery or vein?" if kind_is_open else "Is this a vessel?", edges, answers)
 
 
-def _about_junction(candidates: Candidates, edges: NDArray, previews: dict, shares: NDArray) -> Question:
+def _about_junction(
+    candidates: Candidates, edges: NDArray, previews: dict, shares: NDArray
+) -> Question:
     labels = [_describe(candidates, edges, states) for states in previews.values()]
     answers = [
         Answer(
@@ -192,7 +202,10 @@ def _describe(candidates: Candidates, links: NDArray, states: States) -> str:
     near = (states > 0) & (np.linalg.norm(middles - middles[on].mean(axis=0), axis=1) < 2 * reach)
     pairs = intersections(candidates.paths.taking(near), candidates.ends[near])[1]
     degree = np.bincount(candidates.ends[states > 0].ravel())
-    crosses, forks = np.isin(np.flatnonzero(near)[pairs], on).any(), (degree[candidates.ends[on]] > 2).any()
+    crosses, forks = (
+        np.isin(np.flatnonzero(near)[pairs], on).any(),
+        (degree[candidates.ends[on]] > 2).any(),
+    )
     if crosses:
         return "They cross and branch" if forks else "They cross"
     return "They branch" if forks else "One runs into the other"

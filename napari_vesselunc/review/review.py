@@ -169,14 +169,18 @@ class Review:
 
     def sampler(self, name: str | None = None) -> Iterator[Marginals]:
         """Ever better marginals, given the present edits. Safe to consume on another thread."""
-        return _sample(self.model, self.reconstruction.states, name or self.settings.sampler, self.settings)
+        return _sample(
+            self.model, self.reconstruction.states, name or self.settings.sampler, self.settings
+        )
 
     def _free_model(self, candidates: Candidates) -> Model:
         if self._unedited is None or self._unedited[0] is not candidates:
             if np.bincount(candidates.ends.ravel(), minlength=1).max() > MAX_DEGREE:
                 raise InputError(f"more than {MAX_DEGREE} candidates meet at one node")
             if self.costs is None:
-                model = paper_model(candidates.ends, len(candidates.positions), candidates.probability)
+                model = paper_model(
+                    candidates.ends, len(candidates.positions), candidates.probability
+                )
             else:
                 model = retina_terms(candidates).model(self.costs)
             self._unedited = candidates, model

@@ -45,7 +45,9 @@ def facts(candidates: Candidates, samples: States) -> tuple[NDArray[np.bool_], N
 
 
 @kernel
-def _mean_beyond(ends: NDArray, count: int, length: NDArray, samples: States, reach: float) -> NDArray:
+def _mean_beyond(
+    ends: NDArray, count: int, length: NDArray, samples: States, reach: float
+) -> NDArray:
     total, seen = np.zeros(len(ends)), np.zeros(len(ends))
     upward, below = np.empty(count, np.int64), np.empty(count)
     parent, children = np.empty(count, np.int64), np.empty(count, np.int64)

@@ -24,7 +24,9 @@ def lock(review: Review, edges: NDArray, action: str) -> Edit:
     """Confirm edges as they stand. Earlier decisions keep their own record."""
     edit = adopt(action, edges, review.reconstruction.states, review.candidates.kinds)
     values, column = review.draft.values, {"present": 0, "vein": 2}
-    return replace(edit, decisions=tuple(d for d in edit.decisions if values[d.edge, column[d.aspect]] == FREE))
+    return replace(
+        edit, decisions=tuple(d for d in edit.decisions if values[d.edge, column[d.aspect]] == FREE)
+    )
 
 
 def confirm_region(review: Review, region: int) -> Edit:

@@ -1,0 +1,67 @@
+"""A one-page HTML report that needs no other file. Its layout is in report.html."""
+
+import math
+from base64 import b64encode
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import cv2
+from jinja2 import Environment, StrictUndefined, Template
+from numpy.typing import NDArray
+
+from napari_vesselunc.io.overlay import ARTERY, VEIN, VESSEL
+from napari_vesselunc.measure import ZONES, Measurement
+from napari_vesselunc.measure.keys import GROUPS, QUANTITIES
+from napari_vesselunc.review.review import Review
+
+
+def report(
+    review: Review, measurements: list[Measurement], picture: NDArray, provenance: dict[str, Any]
+) -> bytes:
+    anatomy, found = review.candidates.anatomy, {m.key[:3]: m for m in measurements}
+    groups = GROUPS if anatomy else GROUPS[-1:]
+    headlines = [m for m in measurements if anatomy and m.key.zone == "B" and _is_zonal(m)]
+    rows = [
+        [found[name, group, "whole"] for group in groups]
+        for name in QUANTITIES
+        if (name, "all", "whole") in found
+    ]
+    rows = [row for row in rows if anatomy or row[0].value is not None]
+    shown = [*headlines, *(cell for row in rows for cell in row)]
+    jpeg = cv2.imencode(
+        ".jpg", cv2.cvtColor(picture, cv2.COLOR_RGB2BGR), [cv2.IMWRITE_JPEG_QUALITY, 88]
+    )[1]
+    page = _template().render(
+        review=review,
+        made=provenance,
+        picture=b64encode(jpeg.tobytes()).decode(),
+        legend={"Arteries": ARTERY, "Veins": VEIN} if anatomy else {"Vessels": VESSEL},
+        disc=anatomy and anatomy.disc,
+        zone=ZONES["B"],
+        quantities=QUANTITIES,
+        groups=groups,
+        headlines=headlines,
+        rows=rows,
+        reasons=list(dict.fromkeys(m.reason for m in shown if m.reason)),
+    )
+    return page.encode(errors="replace")
+
+
+def _is_zonal(measurement: Measurement) -> bool:
+    return QUANTITIES[measurement.key.name].only is not None
+
+
+def _figure(number: float, measurement: Measurement) -> str:
+    """A value and its interval share their decimals: three digits of what can vary."""
+    size = abs((measurement.value or 0) - QUANTITIES[measurement.key.name].least)
+    is_whole = measurement.key.unit == "count"
+    decimals = 0 if is_whole else 2 if size < 1e-9 else max(2 - math.floor(math.log10(size)), 0)
+    return f"{number:,.{min(decimals, 7)}f}".replace(",", "\u202f")
+
+
+@cache
+def _template() -> Template:
+    environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True)
+    environment.filters["figure"] = _figure
+    return environment.from_string(Path(__file__).with_suffix(".html").read_text("utf-8"))

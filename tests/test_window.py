@@ -1,0 +1,262 @@
+import shutil
+
+import napari
+import numpy as np
+import pytest
+from brute_force import is_valid_forest
+from conftest import SAMPLES
+from driver import Driver
+from qtpy.QtCore import Qt
+from qtpy.QtTest import QTest
+
+from napari_vesselunc import reconstruct
+from napari_vesselunc.gui.launch import dock
+from napari_vesselunc.gui.mouse import TOOLS
+from napari_vesselunc.settings import Settings
+
+
+@pytest.fixture
+def window(qtbot):
+    viewers = []
+
+    def opened(*paths, **settings):
+        viewers.append(viewer := napari.Viewer())
+        viewer.window.resize(1500, 950)
+        driver = Driver(dock(viewer, list(paths), Settings(**{"samples": 512} | settings)))
+        driver.settle()
+        return driver
+
+    yield opened
+    for viewer in viewers:
+        viewer.close()
+
+
+@pytest.fixture
+def photograph(tmp_path):
+    return shutil.copy(SAMPLES / "phantom.png", tmp_path / "phantom.png")
+
+
+def test_open_edit_undo_save_reopen(window, tmp_path):
+    app = window(samples=None)
+    app.converge()
+    assert app.view.main.converged
+    assert {"Photograph", "Candidates", "Reconstruction", "Uncertainty"} <= {layer.name for layer in app.viewer.layers}
+    assert len(app.viewer.layers["Uncertainty"].data)
+    edge, other = app.long_vessels()[:2]
+    before, drawn = app.view.reconstruction.states, len(app.viewer.layers["Reconstruction"].data)
+    app.move(app.middle(edge))
+    assert "% likely" in app.widget.legend.pointer.text()
+
+    app.click(app.middle(edge))
+    app.settle()
+    assert not app.view.reconstruction.selected[edge]
+    assert edge in app.view.changed
+    assert len(app.viewer.layers["Reconstruction"].data) < drawn
+    app.wait(lambda: app.view.main)
+    assert app.view.main.present[edge] == 0
+
+    app.press("Z", Qt.KeyboardModifier.ControlModifier)
+    app.settle()
+    assert np.array_equal(app.view.reconstruction.states, before)
+    app.push(app.widget.redo_button)
+    app.move(app.middle(other))
+    app.press("A")
+    app.widget.files.save_as(tmp_path / "sample")
+    app.settle()
+    log = app.view.review.log
+    assert [edit.action for edit in log] == ["reject", "undo", "redo", "accept"]
+
+    app.viewer.open(tmp_path / "sample.vesselunc", plugin="napari-vesselunc")
+    app.settle()
+    assert app.view.review.log == log
+    assert not app.view.reconstruction.selected[edge]
+    assert "Photograph" in app.viewer.layers and app.viewer.layers["Photograph"].visible
+    app.press("U")
+    app.press("U")
+    app.settle()
+    assert app.view.reconstruction.selected[edge]
+
+
+def test_the_window_agrees_with_the_api(window, photograph):
+    app, expected = window(photograph), reconstruct(photograph, samples=512)
+    app.converge()
+    app.wait(lambda: app.view.reconstruction.gap <= 1e-4)
+    assert np.array_equal(app.view.reconstruction.states, expected.reconstruction.states)
+    assert np.array_equal(app.view.main.probabilities, expected.marginals.probabilities)
+
+
+def test_questions_alternatives_and_sweep(window):
+    app = window()
+    app.converge()
+    guide = app.widget.guide
+    app.press("Q")
+    for key in "120":
+        app.wait(lambda: guide.question)
+        question, (low, high) = guide.question, app.widget.scene.canvas.visible_box
+        assert (low < app.middle(question.edges[0])).all() and (app.middle(question.edges[0]) < high).all()
+        app.press(key)
+        app.press(key)  # a bounce must not answer a question that nobody has seen
+        app.settle()
+        expected = question.cannot_tell if key == "0" else question.answers[int(key) - 1].edit
+        assert app.view.review.log[-1].action == expected.action
+    assert len(app.view.review.log) == 3
+
+    app.press("Z")
+    app.converge()
+    app.press("M")
+    app.drag([(300, 300), (400, 500), (600, 700)])
+    app.wait(lambda: guide.question)
+    chosen, edges = guide.question.answers[-1], guide.question.edges
+    app.push(guide.card.buttons[len(guide.question.answers) - 1])
+    app.settle()
+    if app.widget.banner.offer.isVisible() and "contradicts" in app.message:
+        app.push(app.widget.banner.offer)
+        app.settle()
+    assert np.array_equal(app.view.reconstruction.selected[edges], chosen.preview[edges] > 0)
+
+    for key in ("W", "W", "Return"):
+        app.press(key)
+        app.settle()
+    assert app.view.draft.inspected == {0, 1}
+
+
+def test_each_tool_is_one_step(window, photograph):
+    app = window(photograph)
+    path = app.view.draft.candidates.paths[app.long_vessels()[0]]
+    middle = path[len(path) // 2]
+    strokes = {
+        "Trace": [(400, 520), (400, 600)],
+        "Draw": [(420, 520), (430, 560), (420, 600)],
+        "Cut": [middle],
+        "Join": [(400, 600), (420, 600)],
+        "Redraw": [(420, 525), (440, 550), (430, 560)],
+        "Width": [middle - 6, middle + 6],
+        "Lasso": [(380, 500), (380, 620), (450, 620), (450, 500)],
+        "Disc": [(390, 200), (390, 260)],
+        "Fovea": [(410, 440)],
+    }
+    for count, (name, points) in enumerate(strokes.items(), 1):
+        centre = app.viewer.scene.camera.center
+        app.press(TOOLS[name].key)
+        for point in points if TOOLS[name].clicks else []:
+            app.click(point)
+        if not TOOLS[name].clicks:
+            app.drag(points)
+        app.settle()
+        if "contradicts" in app.message:
+            app.push(app.widget.banner.offer)
+            app.settle()
+        assert len(app.view.review.log) == count, (name, app.message)
+        assert app.viewer.scene.camera.center == centre
+    assert app.view.draft.candidates.anatomy.disc == pytest.approx((390, 200, 60), abs=2)
+
+
+def test_hiding_overlays_red_free_heat_maps_and_measurements(window, photograph):
+    app = window(photograph, samples=32)
+    app.press("H")
+    assert not app.viewer.layers["Reconstruction"].visible
+    app.press("H")
+    app.press("G")
+    app.widget.legend.choice.setCurrentIndex(app.widget.legend.choice.findData("difference"))
+    app.widget.tabs.setCurrentWidget(app.widget.readings)
+    app.converge()
+    assert app.viewer.layers["Reconstruction"].visible
+    assert np.ptp(app.viewer.layers["Photograph"].data, axis=2).max() == 0
+    assert set(app.view.marginals) == {"gibbs", "perturb"}
+    assert len(app.viewer.layers["Uncertainty"].data) > 500
+    assert "px" in app.widget.readings.table.topLevelItem(0).text(1)
+    app.push(app.widget.readings.rank)
+    app.converge()
+    assert app.widget.live.rank_by.name == "crae"
+    assert app.view.queue is not None
+
+
+def test_a_contradiction_is_named_and_can_be_replaced(window):
+    app = window()
+    edge = app.long_vessels()[0]
+    app.move(app.middle(edge))
+    was_vein = app.view.reconstruction.states[edge] % 2 == 0
+    app.press("L")
+    app.press("K")
+    app.settle()
+    assert "no. 1 (confirm a tree)" in app.message
+    app.push(app.widget.banner.offer)
+    app.settle()
+    assert (app.view.reconstruction.states[edge] % 2 == 0) != was_vein
+
+
+def test_pause_and_stop(window):
+    app = window(samples=10**6)
+    app.wait(lambda: app.view.main)
+    app.push(app.widget.progress.pause)
+    QTest.qWait(3000)
+    count = app.view.main.count
+    QTest.qWait(700)
+    assert app.view.main.count == count
+    app.push(app.widget.progress.pause)
+    app.wait(lambda: app.view.main.count > count)
+    app.push(app.widget.progress.cancel)
+    assert not app.view.sampling
+
+
+def test_rapid_clicks_deleted_layers_and_switching(window, photograph):
+    app = window()
+    for edge in app.long_vessels()[:12]:
+        app.click(app.middle(edge))
+    first = app.view.review
+    app.viewer.layers.remove("Uncertainty")
+    app.viewer.open(photograph, plugin="napari")  # as a drop does
+    assert app.view is None
+    app.converge()
+    assert len(first.log) == 12
+    assert is_valid_forest(first.candidates.ends, first.reconstruction.states, 2)
+    assert app.view.review.origin.name == "phantom.png" and not app.view.review.log
+    assert "Uncertainty" in app.viewer.layers and "phantom" not in app.viewer.layers
+    app.click(app.middle(app.long_vessels()[0]))
+    app.viewer.layers.clear()
+    app.settle()
+    assert app.view is None and not app.viewer.layers
+
+
+def test_an_unreadable_file_gets_one_plain_message(window, tmp_path):
+    (tmp_path / "<b>notes.png").write_text("not a picture")
+    app = window(tmp_path / "<b>notes.png")
+    assert app.view is None
+    assert app.message.startswith("<b>notes.png: ") and "\n" not in app.message
+    assert app.widget.banner.text.textFormat() == Qt.TextFormat.PlainText
+
+
+def test_a_worklist(window, tmp_path):
+    for folder, name in ("images", "21_a.png"), ("images", "22_b.jpg"), ("mask", "21_a_mask.png"):
+        (tmp_path / folder).mkdir(exist_ok=True)
+        shutil.copy(SAMPLES / ("retina.jpg" if "jpg" in name else "phantom.png"), tmp_path / folder / name)
+    app = window(tmp_path)
+    day = app.widget.day
+    app.wait(lambda: app.view)
+    app.settle()
+    assert [item.path.name for item in day.worklist.items] == ["21_a.png", "22_b.jpg"]
+    QTest.keyClicks(day.note, "a hazy one")
+    day.mark(status="done")
+    app.click(app.middle(app.long_vessels()[0]))
+    app.settle()
+    assert "marked done" in app.message
+    app.press("N")
+    app.settle()
+    assert app.view.review.origin.name == "22_b.jpg"
+    app.press("P")
+    app.settle()
+    assert (app.view.review.status, app.view.review.note, app.view.review.edit_count) == ("done", "a hazy one", 0)
+    day.worklist.sort_by_doubt()
+    app.wait(lambda: day.list.item(0).text().startswith("22_b.jpg"))
+
+
+def test_the_plugin_menu_the_sample_and_the_writer(qtbot, tmp_path):
+    viewer = napari.Viewer()
+    viewer.open_sample("napari-vesselunc", "retina")
+    app = Driver(viewer.window.add_plugin_dock_widget("napari-vesselunc")[1])
+    app.settle()
+    app.click(app.middle(app.long_vessels()[0]))
+    app.settle()
+    viewer.layers["Reconstruction"].save(str(tmp_path / "a.vesselunc"), plugin="napari-vesselunc")
+    viewer.close()  # in mid-solve
+    assert reconstruct(tmp_path / "a.vesselunc", sampler="none").edit_count == 1
