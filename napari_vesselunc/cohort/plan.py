@@ -1,0 +1,85 @@
+"""A job for each input: its folder, its pixel size and its vessel map."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from dataclasses import replace
+from pathlib import Path, PurePosixPath
+from typing import TypeVar
+
+from napari_vesselunc.cohort.job import Job
+from napari_vesselunc.cohort.pixel_sizes import read_pixel_sizes
+from napari_vesselunc.cohort.places import claim_folders, folded
+from napari_vesselunc.errors import InputError
+from napari_vesselunc.io.inputs import GRAPH_SUFFIXES
+from napari_vesselunc.io.photograph import PHOTOGRAPH_SUFFIXES
+from napari_vesselunc.io.review_file import SUFFIX
+from napari_vesselunc.settings import Settings
+
+T = TypeVar("T")
+
+
+def plan(
+    sources: list[Path], output: Path, settings: Settings, pixel_sizes: Path | None
+) -> list[Job]:
+    sizes = _sizes(sources, pixel_sizes) if pixel_sizes else {}
+    photographs = [path for path in sources if path.suffix.lower() not in GRAPH_SUFFIXES]
+    maps = _maps(photographs, settings.vessels.absolute()) if settings.vessels else {}
+    costs = settings.costs and settings.costs.absolute()  # workers may start elsewhere
+    folders = claim_folders(sources, output, [path for path in (costs, *maps.values()) if path])
+    jobs = []
+    for source, folder in zip(sources, folders, strict=True):
+        size = sizes.get(source, settings.micrometres)
+        own = replace(settings, costs=costs, vessels=maps.get(source), micrometres=size)
+        is_unlisted = pixel_sizes and source not in sizes
+        notice = "The table of pixel sizes has no row for it." if is_unlisted else ""
+        is_unmapped = source in maps and not maps[source]
+        problem = f"{settings.vessels} holds no vessel map of the same stem" if is_unmapped else ""
+        jobs.append(Job(source, folder, own, notice, problem))
+    return jobs
+
+
+def _sizes(sources: list[Path], table: Path) -> dict[Path, float]:
+    try:
+        if sizes := _matched(sources, read_pixel_sizes(table)):
+            return sizes
+        raise InputError("none of its rows names one of the inputs")
+    except InputError as error:
+        raise InputError(f"{table}: {error}") from None
+
+
+def _maps(photographs: list[Path], vessels: Path) -> dict[Path, Path | None]:
+    if not vessels.is_dir():
+        if len(photographs) > 1:
+            raise InputError("for several photographs, --vessels must be a folder of maps")
+        return dict.fromkeys(photographs, vessels)
+    files = (path for path in vessels.rglob("*") if path.suffix.lower() in PHOTOGRAPH_SUFFIXES)
+    named = ((str(path.relative_to(vessels).with_suffix("")), path) for path in sorted(files))
+    try:
+        return dict.fromkeys(photographs) | _matched(photographs, named)
+    except InputError as error:
+        raise InputError(f"{vessels}: {error}") from None
+
+
+def _matched(sources: list[Path], entries: Iterable[tuple[str, T]]) -> dict[Path, T]:
+    """An entry names an input by the end of its path, with or without the extension."""
+    values = defaultdict(list)
+    for name, value in entries:
+        values[_parts(name)].append(value)
+    keys = {}
+    for source in sources:
+        subject = source.with_suffix("") if source.suffix.lower() == SUFFIX else source
+        spellings = [_parts(str(path)) for path in (source, subject, subject.with_suffix(""))]
+        ends = (parts[start:] for start in range(len(spellings[0])) for parts in spellings)
+        if key := next((end for end in ends if end in values), None):
+            keys[source] = key
+    for key, users in Counter(keys.values()).items():
+        name, different = "/".join(key), sorted(map(str, set(values[key])))
+        if len(different) > 1:
+            raise InputError(f"{name} is there twice ({' and '.join(different[:2])}); keep one")
+        if users > 1:
+            raise InputError(f"{name} fits {users} inputs; tell them apart by folder or extension")
+    return {source: values[key][0] for source, key in keys.items()}
+
+
+def _parts(name: str) -> tuple[str, ...]:
+    return tuple(map(folded, PurePosixPath(name.replace("\\", "/")).parts))
