@@ -20,10 +20,9 @@ from napari_vesselunc.learn.labels import Labels
 from napari_vesselunc.measure import Measurer, intervals
 from napari_vesselunc.measure.keys import QUANTITIES
 from training.datasets import Case, cases
-from training.intervals import KEYS, automatic, observe
+from training.intervals import COLUMNS, KEYS, automatic, observe
 
 SCALES, ROTATIONS = (0.75, 1.3, 2.5), (0, 17, 45, 72, 133)
-COLUMNS = [key.column for key in KEYS]
 GROUPS = {name: np.array([key.name == name for key in KEYS]) for name in QUANTITIES}
 GROUPS["all"] = np.ones(len(KEYS), bool)
 

@@ -1,5 +1,8 @@
 """The reconstruction that artery and vein masks describe, made without the network."""
 
+from pathlib import Path
+
+import cv2
 import numpy as np
 from PIL import Image
 
@@ -32,11 +35,26 @@ def from_masks(frame: Frame, labels: Labels, disc: tuple) -> tuple[Candidates, n
 
 
 def labelled(case: Case) -> tuple[Frame, Labels, tuple]:
-    """The experts' arteries and veins, and the model-labelled disc."""
+    """The experts' arteries and veins, and the disc. Off DRIVE test, that is model-labelled."""
     frame = standard_frame(np.asarray(Image.open(case.photograph).convert("RGB")))
-    centre, radius, _ = landmarks(case, frame)
-    disc = (*frame.to_photograph(centre), radius * frame.scale)
+    if case.split == "test":
+        disc = _disc_within(
+            case.photograph.parents[3] / f"DRIVE-zoneB/ZoneB_manual/{case.name}_B.png"
+        )
+    else:
+        centre, radius, _ = landmarks(case, frame)
+        disc = (*frame.to_photograph(centre), radius * frame.scale)
     return frame, Labels.read(case.vessels, case.av, case.junctions), disc
+
+
+def _disc_within(zone_b: Path) -> tuple:
+    """From the ring's outer edge, which the image may cut."""
+    ring = np.asarray(Image.open(zone_b).convert("L")) > 127
+    hull = cv2.convexHull(np.argwhere(ring))[:, 0]
+    edge = hull[((hull > 0) & (hull < np.subtract(ring.shape, 1))).all(axis=1)]
+    terms = np.column_stack([2 * edge, np.ones(len(edge))])
+    *centre, offset = np.linalg.lstsq(terms, (edge**2).sum(axis=1))[0]
+    return (*centre, np.sqrt(offset + np.dot(centre, centre)) / 3)
 
 
 def painted(field: np.ndarray, artery: np.ndarray, vein: np.ndarray) -> tuple[Frame, Labels]:
