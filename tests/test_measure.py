@@ -175,6 +175,13 @@ def test_density_is_of_the_part_of_a_zone_that_is_in_view():
     assert found["length_density_all_C"].value == pytest.approx(density, rel=0.02)
 
 
+def test_a_node_that_a_person_added_does_not_widen_the_field():
+    candidates, states = exact_candidates(eye())
+    candidates.anatomy.nodes["rim"][-1] = max(candidates.shape)
+    found = measured(candidates, states)["area_density_all_whole"].value
+    assert found == pytest.approx(truth()["area_density", "all", "whole"], rel=0.005)
+
+
 def test_a_graph_without_edges():
     empty = np.empty((0, 2))
     measurer = Measurer(

@@ -31,10 +31,7 @@ class Measurer:
         self.candidates = candidates
         self.keys = all_keys("px" if micrometres is None else "µm")
         self._suffix = "px" if micrometres is None else "um"
-        scale, areas = (
-            frame_scale(candidates),
-            visible_areas(candidates.positions, candidates.anatomy),
-        )
+        scale, areas = frame_scale(candidates), visible_areas(candidates)
         self._frame_pixel, self._areas = scale * (micrometres or 1), areas / scale**2
         self._ruled_out = [ruled_out(key, candidates.anatomy, areas) for key in self.keys]
         self._geometry, self._boxes = geometry(candidates), boxes(candidates)

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from napari_vesselunc.graph.candidates import Anatomy
+from napari_vesselunc.graph.candidates import Anatomy, Candidates
 
 ZONES = {"B": (2.0, 3.0), "C": (2.0, 5.0)}
 """Inner and outer radius, in disc radii from the disc's centre."""
@@ -26,13 +26,15 @@ def within(radii: NDArray) -> NDArray[np.bool_]:
     return (radii[:, None] >= LIMITS[:, 0]) & (radii[:, None] < LIMITS[:, 1])
 
 
-def visible_areas(positions: NDArray, anatomy: Anatomy | None) -> NDArray[np.float64]:
+def visible_areas(candidates: Candidates) -> NDArray[np.float64]:
     """Of each region's part in the field of view, in square pixels; NaN where unknown."""
-    areas = np.full(len(REGIONS), np.nan)
-    if not anatomy or not len(positions):
+    areas, anatomy = np.full(len(REGIONS), np.nan), candidates.anatomy
+    rim = anatomy.nodes["rim"] if anatomy else np.empty(0)
+    known = rim < max(candidates.shape)  # not so for the nodes that a person adds
+    if not anatomy or not known.any():
         return areas
     # The field is convex, and holds the circle about each node that reaches to its rim.
-    circles = positions[:, None] + anatomy.nodes["rim"][:, None, None] * _circle(90)
+    circles = candidates.positions[known, None] + rim[known, None, None] * _circle(90)
     outermost = np.einsum("ijk,jk->ij", circles, _circle(90)).argmax(axis=0)
     field = cv2.convexHull(circles[outermost, np.arange(90)].astype(np.float32))
     areas[0] = cv2.contourArea(field) or np.nan
