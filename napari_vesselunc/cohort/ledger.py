@@ -41,9 +41,15 @@ def digest(path: Path) -> str | None:
 
 
 def clear_results(folder: Path) -> None:
-    """Remove what a run wrote. A file that someone else wrote or changed is renamed instead."""
+    """Remove what a run wrote, and nothing else."""
     written = ledger.written if (ledger := read_ledger(folder)) else {}
     for path in (folder / name for name in RESULT_FILES):
-        if written is not None and (found := digest(path)) not in (None, written.get(path.name)):
-            path.replace(path.with_stem(f"{path.stem}.kept-{found:.8}"))
+        if written is not None:
+            keep_if_changed(path, written.get(path.name))
         path.unlink(missing_ok=True)
+
+
+def keep_if_changed(path: Path, written: str | None) -> None:
+    """Move a file out of the way if someone else wrote or changed it."""
+    if (found := digest(path)) not in (None, written):
+        path.replace(path.with_stem(f"{path.stem}.kept-{found:.8}"))

@@ -5,12 +5,13 @@ import os
 import unicodedata
 from collections import Counter
 from collections.abc import Iterator
-from itertools import count
+from itertools import chain, count
 from pathlib import Path
 
 from filelock import FileLock
 
 from napari_vesselunc.cohort.ledger import Ledger, digest, read_ledger
+from napari_vesselunc.cohort.sources import INPUT_SUFFIXES
 from napari_vesselunc.cohort.table import TABLE, TABLE_LOCK
 from napari_vesselunc.io.folders import files_in
 from napari_vesselunc.io.results import GRAPH, RESULT_FILES
@@ -32,14 +33,13 @@ def claim_folders(sources: list[Path], output: Path, also_read: list[Path]) -> l
         existing = {folded(path.name): path for path in [*output.iterdir(), output / TABLE]}
 
         def claim(source: Path) -> Path:
-            names = _names(source)
-            plain, tagged = next(names), next(names)
-            for folder in (existing.get(folded(name)) for name in (tagged, plain)):
+            stem = folded(source.stem)
+            for folder in map(existing.get, (folded(next(_tagged_names(source))), stem)):
                 ledger = folder and folder not in barred and read_ledger(folder)
                 if folder and ledger and ledger.source == str(source):
                     return folder
-            is_unique = folded(plain) and stems[folded(plain)] == 1
-            for name in _names(source, plain=bool(is_unique)):
+            plain = [source.stem] if stem and stems[stem] == 1 else []
+            for name in chain(plain, _tagged_names(source)):
                 folder = existing.setdefault(folded(name), output / name)
                 if folder.name == name and folder not in barred and _take(folder, source):
                     barred.add(folder)
@@ -49,23 +49,22 @@ def claim_folders(sources: list[Path], output: Path, also_read: list[Path]) -> l
         return [claim(source) for source in sources]
 
 
-def _names(source: Path, plain: bool = True) -> Iterator[str]:
-    if plain:
-        yield source.stem
+def _tagged_names(source: Path) -> Iterator[str]:
     tag = hashlib.sha256(os.fsencode(source)).hexdigest()[:8]
     for attempt in count():
         yield f"{source.stem[:60]}-{tag}{'+' * attempt}"
 
 
 def _take(folder: Path, source: Path) -> bool:
-    """Unless it holds photographs, or the results of another input. An input may have moved."""
+    """Unless it holds inputs, or the results of another input. An input may have moved."""
     if ledger := read_ledger(folder):
         has_results = (folder / GRAPH).exists()
         is_other = has_results and ledger.read.get(ledger.source) != digest(source)
         if ledger.source != str(source) and (is_other or os.path.lexists(ledger.source)):
             return False
     elif os.path.lexists(folder) and (
-        not folder.is_dir() or any(path.name not in RESULT_FILES for path in files_in(folder))
+        not folder.is_dir()
+        or any(path.name not in RESULT_FILES for path in files_in(folder, INPUT_SUFFIXES))
     ):
         return False
     folder.mkdir(exist_ok=True)

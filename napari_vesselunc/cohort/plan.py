@@ -9,6 +9,7 @@ from typing import TypeVar
 from napari_vesselunc.cohort.job import Job
 from napari_vesselunc.cohort.pixel_sizes import read_pixel_sizes
 from napari_vesselunc.cohort.places import claim_folders, folded
+from napari_vesselunc.cohort.table import TABLE
 from napari_vesselunc.errors import InputError
 from napari_vesselunc.io.inputs import GRAPH_SUFFIXES
 from napari_vesselunc.io.photograph import PHOTOGRAPH_SUFFIXES
@@ -21,6 +22,8 @@ T = TypeVar("T")
 def plan(
     sources: list[Path], output: Path, settings: Settings, pixel_sizes: Path | None
 ) -> list[Job]:
+    if pixel_sizes and pixel_sizes.resolve() == (output / TABLE).resolve():
+        raise InputError(f"{pixel_sizes}: the results' table goes there; rename the pixel sizes")
     sizes = _sizes(sources, pixel_sizes) if pixel_sizes else {}
     photographs = [path for path in sources if path.suffix.lower() not in GRAPH_SUFFIXES]
     maps = _maps(photographs, settings.vessels.absolute()) if settings.vessels else {}

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from tqdm import tqdm
 
-from napari_vesselunc.cohort.job import Outcomes, record_failure, run_job
+from napari_vesselunc.cohort.job import Job, Outcomes, record_failure, run_job
 from napari_vesselunc.cohort.plan import plan
 from napari_vesselunc.cohort.processes import on_processes
 from napari_vesselunc.cohort.sources import find_sources
@@ -48,7 +48,7 @@ def run_cohort(
         raise InputError(f"{error.filename or output}: {error.strerror or error}") from None
 
 
-def _on_dask(jobs: list, scheduler: str) -> Outcomes:
+def _on_dask(jobs: list[Job], scheduler: str) -> Outcomes:
     try:
         from napari_vesselunc.cohort.cluster import on_dask
     except ImportError:

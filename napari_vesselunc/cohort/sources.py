@@ -12,6 +12,8 @@ from napari_vesselunc.io.photograph import PHOTOGRAPH_SUFFIXES
 from napari_vesselunc.io.records import read_json
 from napari_vesselunc.io.review_file import SUFFIX
 
+INPUT_SUFFIXES = PHOTOGRAPH_SUFFIXES + GRAPH_SUFFIXES
+
 
 def find_sources(paths: Iterable[Path], vessels: Path | None) -> tuple[list[Path], dict[Path, str]]:
     """Each input once, as an absolute path, and the folders that gave none, with the reason."""
@@ -33,7 +35,7 @@ def find_sources(paths: Iterable[Path], vessels: Path | None) -> tuple[list[Path
 def _inputs_in(folder: Path, maps: Path | None) -> list[Path]:
     return [
         path
-        for path in files_in(folder, PHOTOGRAPH_SUFFIXES + GRAPH_SUFFIXES)
+        for path in files_in(folder, INPUT_SUFFIXES)
         if not (path.parent / LEDGER).exists()
         and not (maps and maps.is_relative_to(folder) and path.is_relative_to(maps))
         and not _is_companion(path)

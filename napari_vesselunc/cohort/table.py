@@ -5,7 +5,7 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from napari_vesselunc.cohort.ledger import read_ledger
+from napari_vesselunc.cohort.ledger import digest, keep_if_changed, read_ledger
 from napari_vesselunc.io.formats.tables import ENCODING, Row, write_rows
 from napari_vesselunc.io.node_link import provenance
 from napari_vesselunc.measure import Measurement
@@ -41,14 +41,16 @@ def result_row(review: Review, measurements: list[Measurement], notice: str) -> 
 
 def write_table(output: Path) -> None:
     """Reads the ledgers twice, one at a time, so that memory does not grow with the cohort."""
-    partial = output / f".{TABLE}.partial"
+    partial, stamp = output / f".{TABLE}.partial", output / f".{TABLE}.digest"
     with FileLock(output / TABLE_LOCK):
         columns = dict.fromkeys(_FIRST_COLUMNS)
         for row in _rows(output):
             columns |= row
         with partial.open("w", encoding=ENCODING, errors="replace", newline="") as file:
             write_rows(file, columns, _rows(output))
+        keep_if_changed(output / TABLE, stamp.read_text() if stamp.exists() else None)
         partial.replace(output / TABLE)
+        stamp.write_text(str(digest(output / TABLE)))
 
 
 def _rows(output: Path) -> Iterator[Row]:

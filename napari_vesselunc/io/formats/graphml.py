@@ -34,8 +34,9 @@ def graphml(graph: dict[str, Any]) -> bytes:
         data("graph", graph["graph"]),
         *(f'<node id="{ids[node["id"]]}">{data("node", node)}</node>' for node in graph["nodes"]),
         *(
-            f'<edge source="{ids[e["source"]]}" target="{ids[e["target"]]}">{data("edge", e)}</edge>'
-            for e in graph["edges"]
+            f'<edge source="{ids[edge["source"]]}" target="{ids[edge["target"]]}">'
+            f"{data('edge', edge)}</edge>"
+            for edge in graph["edges"]
         ),
     ]
     lines = [
