@@ -164,7 +164,8 @@ def test_hiding_overlays_red_free_heat_maps_and_measurements(window, photograph)
     assert np.ptp(app.viewer.layers["Photograph"].data, axis=2).max() == 0
     assert set(app.view.marginals) == {"gibbs", "perturb"}
     assert len(app.viewer.layers["Uncertainty"].data) > 500
-    assert "px" in app.widget.readings.table.topLevelItem(0).text(1)
+    table = app.widget.readings.table
+    assert any("px" in table.topLevelItem(k).text(1) for k in range(table.topLevelItemCount()))
     app.push(app.widget.readings.rank)
     app.converge()
     assert app.widget.live.rank_by.name == "crae"
@@ -221,6 +222,7 @@ def test_rapid_clicks_deleted_layers_and_switching(window, photograph):
 def test_an_unreadable_file_gets_one_plain_message(window, tmp_path):
     (tmp_path / "<b>notes.png").write_text("not a picture")
     app = window(tmp_path / "<b>notes.png")
+    app.wait(lambda: app.message)
     assert app.view is None
     assert app.message.startswith("<b>notes.png: ") and "\n" not in app.message
     assert app.widget.banner.text.textFormat() == Qt.TextFormat.PlainText

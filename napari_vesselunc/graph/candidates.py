@@ -60,6 +60,10 @@ class Candidates:
         return len(KINDS) if self.anatomy else 1
 
     @property
+    def is_link(self) -> NDArray[np.bool_]:
+        return self.anatomy.edges["is_link"] if self.anatomy else np.zeros(len(self), bool)
+
+    @property
     def scale(self) -> float:
         """Photograph pixels to one pixel of the standard frame."""
         return self.anatomy.scale if self.anatomy else max(self.shape) / 768

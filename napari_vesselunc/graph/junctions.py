@@ -31,11 +31,11 @@ def intersections(lines: Polylines, ends: NDArray) -> tuple[NDArray, NDArray]:
     return start[a[meet]] + along[0][meet, None] * step[a[meet]], pairs[meet]
 
 
-def clusters(points: NDArray, radius: float) -> NDArray[np.int64]:
-    """A number for each point, shared along chains of steps no longer than `radius`."""
-    near = KDTree(points).query_pairs(radius, output_type="ndarray")
-    links = coo_array((np.ones(len(near)), tuple(near.T)), shape=(len(points),) * 2)
-    return connected_components(links, directed=False)[1]
+def groups(count: int, a: NDArray, b: NDArray) -> NDArray[np.int64]:
+    """A number for each of `count` items, shared by all that the pairs (a, b) connect."""
+    return connected_components(
+        coo_array((np.ones(len(a)), (a, b)), shape=(count, count)), directed=False
+    )[1]
 
 
 def junctions(candidates: Candidates, states: States, radius: float) -> tuple[NDArray, NDArray]:
@@ -43,6 +43,6 @@ def junctions(candidates: Candidates, states: States, radius: float) -> tuple[ND
     ends = candidates.ends[states > 0]
     degree = np.bincount(ends.ravel(), minlength=len(candidates.positions))
     points = intersections(candidates.paths.taking(states > 0), ends)[0]
-    group = clusters(points, radius)
+    group = groups(len(points), *KDTree(points).query_pairs(radius, output_type="ndarray").T)
     centres = np.column_stack([np.bincount(group, axis) / np.bincount(group) for axis in points.T])
     return candidates.positions[degree == 3], centres

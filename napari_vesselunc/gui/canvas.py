@@ -41,13 +41,13 @@ class Canvas(QObject):
         self.viewer, self.camera, self._adopt = viewer, viewer.scene.camera, adopt
         self.layers: dict[str, Layer] = {}
         self.overlays_hidden = False
-        self._pending: dict[str, Callable[[], Any]] = {}
+        self.pending: dict[str, Callable[[], Any]] = {}
         self._timer = QTimer(self)
         self._timer.timeout.connect(self._next)
 
     @property
     def idle(self) -> bool:
-        return not self._pending
+        return not self.pending
 
     @property
     def zoom(self) -> float:
@@ -79,7 +79,7 @@ class Canvas(QObject):
 
     def blank(self) -> None:
         """At once, so that nothing of one image is ever seen on another."""
-        self._pending.clear()
+        self.pending.clear()
         for layer in self.layers.values():
             layer.visible = False
             layer.metadata.clear()
@@ -88,12 +88,12 @@ class Canvas(QObject):
         self.layers = {name: kept for name, kept in self.layers.items() if kept is not layer}
 
     def _queue(self, key: str, job: Callable[[], Any]) -> None:
-        self._pending[key] = job
+        self.pending[key] = job
         self._timer.start(0)
 
     def _next(self) -> None:
-        if self._pending:
-            self._pending.pop(next(iter(self._pending)))()
+        if self.pending:
+            self.pending.pop(next(iter(self.pending)))()
         else:
             self._timer.stop()
 
@@ -107,6 +107,8 @@ class Canvas(QObject):
         self.viewer.layers.insert(
             min(map(self.viewer.layers.index, above), default=len(self.viewer.layers)), layer
         )
+
+        self.viewer.layers.selection.active = self.layers.get("Reconstruction", layer)
 
     def _set_photograph(self, pixels: NDArray) -> None:
         # The screen shows 8 bits, and napari would stretch 16 to each image's own range.
@@ -139,7 +141,8 @@ class Canvas(QObject):
         if not np.array_equal(layer.data, strokes.vectors):
             layer.data = strokes.vectors
         if len(strokes.vectors):
-            layer.edge_color = strokes.colours
+            with layer.events.edge_color.blocker():
+                layer.edge_color = strokes.colours
         layer.edge_width, layer.metadata["drawn"] = WIDTHS[name] / self.zoom, True
         layer.visible = shown
 

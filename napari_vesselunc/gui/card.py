@@ -11,9 +11,10 @@ from qtpy.QtWidgets import QWidget
 from napari_vesselunc.gui.parts import HEADING, button, column, label
 from napari_vesselunc.io.overlay import overlay
 from napari_vesselunc.review.live import View
-from napari_vesselunc.review.questions import MAX_ANSWERS, Question
+from napari_vesselunc.review.questions import Question
+from napari_vesselunc.review.topics import MAX_ANSWERS
 
-_PICTURE = 64
+_PICTURE = 76
 
 
 class Card(QWidget):
@@ -38,7 +39,7 @@ class Card(QWidget):
         for k, (choice, answer) in enumerate(zip(self.buttons, question.answers, strict=False)):
             share = "" if np.isnan(answer.probability) else f"   {answer.probability:.0%}"
             choice.setText(f"  {k + 1}   {answer.label}{share}".replace("&", "&&"))
-            side = 2 * _PICTURE
+            side = round(_PICTURE * self.devicePixelRatioF())
             picture = overlay(
                 view.review.pixels, view.draft.candidates, answer.preview, side, box, question.edges
             )

@@ -20,7 +20,7 @@ from napari_vesselunc.review.review import Review
 if TYPE_CHECKING:
     from napari_vesselunc.gui.widget import VesselWidget
 
-_LITTLE = 0.0002  # of the tree: an answer worth less is not worth a person's time
+_LITTLE = 0.001  # of the tree: an answer worth less is not worth a person's time
 
 
 class Guide(QWidget):
@@ -177,7 +177,7 @@ class Guide(QWidget):
         if self._widget.mouse.tool == ALTERNATIVES:
             self._widget.tools.choose(SELECT)
         self._widget.tabs.setCurrentWidget(self)
-        self.card.ask(question, view, self._scene.box_around(question.edges, 36, 1.3))
+        self.card.ask(question, view, self._scene.box_around(question.edges, 30, 1.5))
         self.card.show()
         self._scene.canvas.look_at(self._scene.box_around(question.edges, 190))
         self._scene.show()

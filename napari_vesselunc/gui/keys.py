@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from napari_vesselunc.gui.mouse import TOOLS
 from napari_vesselunc.review import gestures
-from napari_vesselunc.review.questions import MAX_ANSWERS
+from napari_vesselunc.review.topics import MAX_ANSWERS
 
 if TYPE_CHECKING:
     from napari_vesselunc.gui.widget import VesselWidget

@@ -23,10 +23,11 @@ class Legend(QWidget):
         super().__init__()
         self.choice = QComboBox()
         self.choice.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.choice.setMinimumWidth(185)
         for mode, (name, *_) in HEAT_MAPS.items():
             self.choice.addItem(name, mode)
         self._low, self._bar, self._high = label(style=QUIET), QLabel(), label(style=QUIET)
-        self._bar.setFixedSize(70, 10)
+        self._bar.setFixedSize(50, 10)
         self._colours, self.pointer = QLabel(), label(" ")
         self._colours.setWordWrap(True)
         self.setLayout(
@@ -52,7 +53,7 @@ class Legend(QWidget):
         marks += [
             ("─", strokes.GREY, "left out"),
             ("━", strokes.CHANGED, "changed"),
-            ("═", marks[0][1], "your decision"),
+            ("═", marks[0][1], "decided"),
         ]
         marks += [
             (sign, strokes.WHITE, name)

@@ -152,8 +152,7 @@ class Mouse:
 
 def described(view: View, edge: int) -> str:
     candidates, marginals = view.draft.candidates, view.main
-    is_link = candidates.anatomy and candidates.anatomy.edges["is_link"][edge]
-    what = "Join" if is_link else "Vessel"
+    what = "Join" if candidates.is_link[edge] else "Vessel"
     parts = [f"{what} {marginals.present[edge]:.0%} likely" if marginals else what]
     if candidates.anatomy and marginals:
         artery = candidates.artery_chance(marginals.probabilities)[edge]

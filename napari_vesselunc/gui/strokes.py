@@ -73,8 +73,7 @@ class Drawing:
             + np.outer([1 / 6, 1 / 2, 5 / 6], [1, 1]) * self._vectors[:, None, 1]
         )
         self._tree = KDTree(thirds.reshape(-1, 2), balanced_tree=False)
-        anatomy = candidates.anatomy
-        self._is_link = anatomy.edges["is_link"] if anatomy else np.zeros(len(candidates), bool)
+        self._is_link = candidates.is_link
 
     def edge_at(self, point: NDArray, reach: float, states: States) -> int | None:
         """Unselected links crowd every junction, so one is picked only when clearly meant."""
@@ -119,7 +118,7 @@ class Drawing:
                 .sum(axis=1)
             )
             doubt = 1 - np.maximum(1 - present, by_kind.max(axis=1))
-            return self.edges(doubt > 0.05, DOUBT, np.minimum(1.2 * doubt, 0.6))
+            return self.edges(doubt > 0.05, DOUBT, np.minimum(0.9 * doubt, 0.45))
         shown = ~self._is_link | (present > 0.05)
         if mode == "difference":
             return self.edges(shown, ramp(DIFFERENCE, 0.5 + 2 * (present - marginals[1].present)))
@@ -154,7 +153,7 @@ class Drawing:
             forks, crossings = view.junctions
             parts += [
                 painted(rings(forks, 1.2 * size, 6), WHITE),
-                painted(rings(crossings, 4.5 * size, 4), WHITE),
+                painted(rings(crossings, 3.5 * size, 4), WHITE),
             ]
             parts.append(self._arrows(self.candidates.paths, states))
         return together(*parts)

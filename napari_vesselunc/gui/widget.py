@@ -41,8 +41,10 @@ from napari_vesselunc.settings import Settings
 class VesselWidget(QWidget):
     updated, refused = Signal(), Signal(object)
 
-    def __init__(self, viewer: "napari.Viewer") -> None:
+    def __init__(self, napari_viewer: napari.Viewer) -> None:
         super().__init__()
+        # napari hands plugins a proxy, under which no layer is identical to itself.
+        viewer = getattr(napari_viewer, "__wrapped__", napari_viewer)
         # Python's 5 ms would add up to stalls, as a redraw hands the lock over many times.
         sys.setswitchinterval(min(sys.getswitchinterval(), 0.0005))
         self.viewer, self.settings = viewer, Settings()

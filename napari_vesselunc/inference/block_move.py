@@ -18,20 +18,21 @@ _ATTEMPTS = 12
 def _evaluate(model: Model, odds: NDArray, plan: Plan, states: States, greedy: bool) -> NDArray:
     """All the plan's values, given the edges that rest."""
     patterns, first, arcs = model.patterns, model.first_pattern, 2 * model.kinds
-    worth, resting = np.zeros(len(model.weights), np.int8), np.zeros(len(first) - 1, np.int8)
+    worth, needed = np.zeros(len(model.weights), np.int8), np.zeros(len(first) - 1, np.int8)
     for edge, state in enumerate(states):
         moves = plan.moving[edge, state]
+        stays_on = state > 0 and not (moves and plan.moving[edge, 0])
         for k in range(arcs):
-            worth[edge * arcs + k] = 0 if moves and plan.moving[edge, k + 1] else -4
-        if not moves and state:
-            worth[edge * arcs + state - 1] = 1
-            resting[model.ends[edge, 0]] += 1
-            resting[model.ends[edge, 1]] += 1
+            possible = plan.moving[edge, k + 1] if moves else k + 1 == state
+            worth[edge * arcs + k] = stays_on if possible else -4
+        if stays_on:
+            needed[model.ends[edge, 0]] += 1
+            needed[model.ends[edge, 1]] += 1
     values = np.empty(len(odds) + len(plan.first_factor))
-    for node in range(len(resting)):
+    for node in range(len(needed)):
         for p in range(first[node], first[node + 1]):
             held = worth[patterns[p, 0]] + worth[patterns[p, 1]] + worth[patterns[p, 2]]
-            values[p] = odds[p] * (held == resting[node])
+            values[p] = odds[p] * (held == needed[node])
     values[len(odds)] = 1
     rows, factors, first_factor = values[len(odds) + 1 :], plan.factors, plan.first_factor
     for table in range(len(plan.first_row) - 1):

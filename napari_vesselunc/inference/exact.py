@@ -2,11 +2,10 @@
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 
 from napari_vesselunc.compiled import kernel
 from napari_vesselunc.errors import InputError
+from napari_vesselunc.graph.junctions import groups
 from napari_vesselunc.graph.model import Model, States
 from napari_vesselunc.graph.results import Marginals
 from napari_vesselunc.inference.forest import node_energies
@@ -16,8 +15,7 @@ MAX_EDGES = 20
 
 def exact_marginals(model: Model, best: States) -> Marginals:
     """`best`, a reconstruction of low energy, keeps the exponentials in range."""
-    links = coo_array((np.ones(len(best)), tuple(model.ends.T)), shape=(model.node_count,) * 2)
-    piece = connected_components(links, directed=False)[1]
+    piece = groups(model.node_count, *model.ends.T)
     largest = np.bincount(piece[model.ends[:, 0]], minlength=1).max()
     if largest > MAX_EDGES:
         raise InputError(

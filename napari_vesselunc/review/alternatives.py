@@ -13,8 +13,9 @@ from scipy.sparse import eye_array, hstack, kron
 from napari_vesselunc.graph.candidates import Candidates
 from napari_vesselunc.graph.edits import adopt
 from napari_vesselunc.graph.model import States
-from napari_vesselunc.review.questions import MAX_ANSWERS, Answer, Question, spread
-from napari_vesselunc.review.stakes import facts, stakes
+from napari_vesselunc.review.questions import Answer, Question, spread
+from napari_vesselunc.review.stakes import readings
+from napari_vesselunc.review.topics import MAX_ANSWERS
 
 _CANDIDATES, _PRICE = 48, 0.05  # an exemplar must remove this share of the scatter around one
 
@@ -28,14 +29,11 @@ def within(candidates: Candidates, box: NDArray) -> NDArray[np.int64]:
 
 def alternatives(candidates: Candidates, samples: States, edges: NDArray) -> Question:
     """Each is a sample, and so a valid reconstruction of the whole image."""
-    truths, of = facts(candidates, samples)
-    differing = np.isin(of, edges) & truths.any(axis=0) & ~truths.all(axis=0)
-    points, weight = (
-        truths[:, differing].astype(np.float32),
-        stakes(candidates, samples)[of[differing]],
-    )
+    seen = readings(samples[:, edges], candidates.kinds)
+    points = np.hstack([seen == reading for reading in range(3)]).astype(np.float32)
+    weight = np.tile(candidates.paths.lengths[edges] + 5 * candidates.scale, 3)
     some = spread(len(samples), _CANDIDATES)
-    distance = (points * weight) @ (1 - points[some]).T + ((1 - points) * weight) @ points[some].T
+    distance = (points * weight) @ (1 - points[some]).T
     chosen = exemplars(distance[some])
     shares = np.bincount(distance[:, chosen].argmin(axis=1), minlength=len(chosen)) / len(samples)
     answers = []

@@ -2,12 +2,11 @@
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
 
 from napari_vesselunc.errors import InputError
 from napari_vesselunc.graph.edits import adopt
+from napari_vesselunc.graph.junctions import groups
 from napari_vesselunc.graph.model import States
 from napari_vesselunc.review.questions import Answer, Question
 from napari_vesselunc.review.review import Review
@@ -29,11 +28,7 @@ def disagreements(ours: Review, theirs: Review) -> list[Question]:
     differ &= ~np.isin(ours.draft.authors[:, 0], settled)
     differ[list(ours.draft.unsure)] = False
     edges = np.flatnonzero(differ)
-    links = coo_array(
-        (np.ones(len(edges)), tuple(candidates.ends[edges].T)),
-        shape=(len(candidates.positions),) * 2,
-    )
-    piece = connected_components(links, directed=False)[1][candidates.ends[edges, 0]]
+    piece = groups(len(candidates.positions), *candidates.ends[edges].T)[candidates.ends[edges, 0]]
     length = np.bincount(piece, candidates.paths.lengths[edges])
     name = next((edit.who for edit in theirs.log[::-1] if edit.who), "")
     questions = []

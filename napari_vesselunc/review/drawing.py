@@ -9,6 +9,7 @@ from skimage.measure import points_in_poly
 from napari_vesselunc.errors import InputError
 from napari_vesselunc.graph.candidates import Anatomy, Candidates
 from napari_vesselunc.graph.edits import ASPECTS, FREE, Decision, Drawn, Edit, decide
+from napari_vesselunc.graph.junctions import groups
 from napari_vesselunc.graph.polylines import Polylines
 from napari_vesselunc.imaging.centrelines import smoothed
 from napari_vesselunc.imaging.evidence import along
@@ -40,7 +41,7 @@ class _Sketch:
 
     def nearest(self, point: NDArray, selected: bool) -> tuple[int, float] | None:
         """The segment within reach of a point, and how far along it the point lies."""
-        paths, usable = self.candidates.paths, ~anatomy_of(self.candidates).edges["is_link"]
+        paths, usable = self.candidates.paths, ~self.candidates.is_link
         usable &= (self.states > 0) | (not selected)
         distance = np.where(usable[paths.owner], np.hypot(*(paths.points - point).T), np.inf)
         if distance.min(initial=np.inf) > _SNAP * self.scale:
@@ -182,7 +183,7 @@ def _covered(sketch: _Sketch, path: NDArray) -> list[int]:
         (paths.points > path.min(axis=0) - reach) & (paths.points < path.max(axis=0) + reach)
     ).all(axis=1)
     near[near] = np.linalg.norm(paths.points[near, None] - path, axis=2).min(axis=1) < reach
-    segment = ~anatomy_of(sketch.candidates).edges["is_link"]
+    segment = ~sketch.candidates.is_link
     return np.flatnonzero((paths.mean(near) > 0.7) & segment & (sketch.states == 0)).tolist()
 
 
@@ -253,15 +254,11 @@ def connected(review: Review, edge: int, past_forks: bool) -> list[int]:
     ends, on = review.candidates.ends, review.reconstruction.selected
     degree = np.bincount(ends[on].ravel(), minlength=len(review.candidates.positions))
     passable = (degree == 2) | (past_forks & (degree > 2))
-    members = np.arange(len(ends)) == edge
-    while on[edge]:
-        reached = np.zeros(len(degree), bool)
-        reached[ends[members]] = True
-        new = on & ~members & (reached & passable)[ends].any(axis=1)
-        if not new.any():
-            break
-        members |= new
-    return np.flatnonzero(members).tolist()
+    order = np.argsort(ends[on].ravel(), kind="stable")
+    nodes, touching = ends[on].ravel()[order], np.flatnonzero(on).repeat(2)[order]
+    meet = (nodes[1:] == nodes[:-1]) & passable[nodes[1:]]
+    group = groups(len(ends), touching[1:][meet], touching[:-1][meet])
+    return np.flatnonzero(group == group[edge]).tolist()
 
 
 def place_disc(review: Review, centre: NDArray, edge_point: NDArray) -> Edit:

@@ -1,33 +1,19 @@
-"""How much of the tree hangs on each candidate: the yardstick for questions and alternatives."""
+"""What can be wrong with a reconstruction, as weighted yes-or-no facts.
+
+A fact says that a segment is present, that it is an artery, or that two places near each other
+lie on one tree. Two ways of drawing the same junction agree on nearly all of them.
+"""
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.spatial import KDTree
 
 from napari_vesselunc.compiled import kernel
 from napari_vesselunc.graph.candidates import Candidates
 from napari_vesselunc.graph.model import States
+from napari_vesselunc.inference.forest import find
 
-_REACH = 220.0  # frame pixels of vessel beyond a link that count as hanging on it
-_JOIN = 0.5  # of that length, for a wrong join
-
-
-def stakes(candidates: Candidates, samples: States) -> NDArray[np.float64]:
-    """By edge, as a share of the whole tree: its length or, for a link, what it attaches."""
-    length = candidates.paths.lengths
-    if not candidates.anatomy:
-        return length / max((samples > 0).mean(axis=0) @ length, 1)
-    is_link, reach = candidates.anatomy.edges["is_link"], _REACH * candidates.anatomy.scale
-    some = samples[:: max(1, len(samples) // 128)]
-    beyond = _mean_beyond(candidates.ends, len(candidates.positions), length, some, reach)
-    weight = np.where(is_link, _JOIN * beyond, length)
-    return weight / max((some > 0).mean(axis=0) @ (length * ~is_link), 1)
-
-
-def expected_error(candidates: Candidates, samples: States) -> float:
-    """The share of the tree on which one sample is expected to differ from another."""
-    truths, edges = facts(candidates, samples)
-    chance = truths.mean(axis=0)
-    return float(stakes(candidates, samples)[edges] @ (2 * chance * (1 - chance)))
+_PLACES, _PAIRS, _NEAR = 600, 3000, 130.0  # the last in frame pixels
 
 
 def readings(samples: States, kinds: int) -> NDArray[np.int8]:
@@ -35,38 +21,53 @@ def readings(samples: States, kinds: int) -> NDArray[np.int8]:
     return np.array([0, *range(1, kinds + 1), *range(1, kinds + 1)], np.int8)[samples]
 
 
-def facts(candidates: Candidates, samples: States) -> tuple[NDArray[np.bool_], NDArray[np.int64]]:
-    """Samples × yes-or-no facts (an edge is present; a segment is an artery), and their edges."""
-    edges = np.arange(len(candidates))
-    if not candidates.anatomy:
-        return samples > 0, edges
-    segments = edges[~candidates.anatomy.edges["is_link"]]
-    return np.hstack([samples > 0, samples[:, segments] & 1 == 1]), np.r_[edges, segments]
+def facts(candidates: Candidates, samples: States) -> tuple[NDArray[np.bool_], NDArray[np.float64]]:
+    """Samples × facts, and their weights. Losing every vessel costs 1, as does every path."""
+    segments = np.flatnonzero(~candidates.is_link)
+    states, length = samples[:, segments], candidates.paths.lengths[segments]
+    mass = (states > 0).mean(axis=0) * length
+    share = length / max(mass.sum(), 1)
+    anatomy = candidates.anatomy
+    if not anatomy or not mass.any():
+        return states > 0, share
+    rng, ends = np.random.default_rng(0), candidates.ends
+    nodes = ends[rng.choice(segments, _PLACES, p=mass / mass.sum()), rng.integers(2, size=_PLACES)]
+    near = KDTree(candidates.positions[nodes]).query_pairs(
+        _NEAR * anatomy.scale, output_type="ndarray"
+    )
+    a, b = nodes[near[rng.permutation(len(near))[:_PAIRS]].T]
+    # Whether trunks meet on the disc can rarely be seen, and matters to no measurement.
+    *centre, radius = anatomy.disc or (0, 0, 0)
+    off_disc = (np.linalg.norm(candidates.positions - centre, axis=1) > 0.7 * radius)[ends].any(
+        axis=1
+    )
+    tree = pieces(ends, len(candidates.positions), off_disc, samples)
+    joined = tree[:, a] == tree[:, b]
+    by_path = np.full(len(a), 1 / max(joined.sum() / len(samples), 1))
+    return np.hstack([states > 0, states & 1 == 1, joined]), np.r_[share, share, by_path] / 2
+
+
+def expected_error(candidates: Candidates, samples: States) -> float:
+    """The share of the tree that a best guess at each fact is expected to get wrong."""
+    return error_of(*facts(candidates, samples))
+
+
+def error_of(truths: NDArray, weights: NDArray) -> float:
+    chance = truths.mean(axis=0)
+    return float(weights @ np.minimum(chance, 1 - chance))
 
 
 @kernel
-def _mean_beyond(
-    ends: NDArray, count: int, length: NDArray, samples: States, reach: float
-) -> NDArray:
-    total, seen = np.zeros(len(ends)), np.zeros(len(ends))
-    upward, below = np.empty(count, np.int64), np.empty(count)
-    parent, children = np.empty(count, np.int64), np.empty(count, np.int64)
-    for states in samples:
-        for node in range(count):
-            upward[node], below[node], children[node] = -1, 0.0, 0
-        for edge, state in enumerate(states):
-            if state:
-                tail, head = ends[edge, int(state > 2)], ends[edge, int(state <= 2)]
-                upward[head], parent[head] = edge, tail
-                children[tail] += 1
-        for node in range(count):
-            while children[node] == 0 and upward[node] >= 0:
-                edge, children[node] = upward[node], -1
-                total[edge] += min(below[node], reach)
-                seen[edge] += 1
-                below[parent[node]] += below[node] + length[edge]
-                node = parent[node]
-                children[node] -= 1
-    for edge in range(len(ends)):
-        total[edge] = total[edge] / seen[edge] if seen[edge] else reach / 4
-    return total
+def pieces(ends: NDArray, node_count: int, usable: NDArray, samples: States) -> NDArray[np.int32]:
+    """Samples × nodes: equal numbers where selected, usable edges connect the nodes."""
+    labels = np.empty((len(samples), node_count), np.int32)
+    for sample in range(len(samples)):
+        leader = labels[sample]
+        for node in range(node_count):
+            leader[node] = node
+        for edge in range(len(ends)):
+            if usable[edge] and samples[sample, edge]:
+                leader[find(leader, ends[edge, 0])] = find(leader, ends[edge, 1])
+        for node in range(node_count):
+            leader[node] = find(leader, node)
+    return labels

@@ -1,0 +1,72 @@
+"""A simulated reviewer, who answers from the expert labels."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from napari_vesselunc import reconstruct
+from napari_vesselunc.errors import InputError
+from napari_vesselunc.learn.expert import expert_choice
+from napari_vesselunc.learn.labels import Labels
+from napari_vesselunc.learn.scores import Scorer
+from napari_vesselunc.review.conflicts import ConflictError
+from napari_vesselunc.review.questions import Queue
+from napari_vesselunc.review.review import Review
+from napari_vesselunc.review.topics import joined
+
+
+class SimulatedReviewer:
+    def __init__(self, case, **settings):
+        self.start = reconstruct(case.photograph, sampler="none", samples=256, workers=1, **settings)
+        self.candidates, self.scorer = self.start.candidates, Scorer(Labels.read(case.vessels, case.av))
+        self.expert = expert_choice(self.candidates, self.scorer.labels)
+
+    def fresh(self, costs=None):
+        start = self.start
+        return Review(start.base, costs or start.costs, start.origin, start.settings, (), start.reconstruction.states)
+
+    def error(self, states):
+        s = self.scorer(self.candidates, states)
+        return np.mean([1 - s["f1"], 1 - s["links_kept"], s["false_merges"], 1 - s["av_accuracy"] * s["av_coverage"]])
+
+    def answer(self, question):
+        expert, edges = self.expert, question.edges
+        if not expert.known[edges].all():
+            return question.cannot_tell
+        if not self.candidates.is_link[edges[0]]:
+            state = expert.states[edges[0]]
+            return question.answers[(state - 1) % 2 if state else 2].edit
+        seen = joined(self.candidates, np.stack([expert.states, *(a.preview for a in question.answers)]), edges)
+        fits = np.flatnonzero((seen[:, 1:] == seen[:, :1]).all(axis=0))
+        return question.answers[fits[0]].edit if len(fits) else question.cannot_tell
+
+    def give(self, review, question):
+        try:
+            review.apply(self.answer(question))
+        except ConflictError as conflict:
+            review.apply(conflict.remedy)
+        except InputError:
+            review.apply(question.cannot_tell)
+
+    def follow_queue(self, review, actions):
+        """Answer the top question, and yield each one. Past 40, ten go between re-rankings."""
+        done = 0
+        while done < actions and len(queue := queue_of(review)):
+            for rank in range(min(1 if done < 40 else 10, len(queue))):
+                self.give(review, question := queue[rank])
+                done += 1
+                yield question
+
+
+def queue_of(review, samples=256):
+    review.settings = replace(review.settings, samples=samples)
+    *_, marginals = review.sampler("gibbs")
+    return Queue(review.draft, marginals.samples)
+
+
+def actions_to_reach(counts, errors, goal):
+    """Interpolated; infinite if the curve never gets there."""
+    reached = np.flatnonzero(np.asarray(errors) <= goal)
+    if not len(reached) or not (k := reached[0]):
+        return 0.0 if len(reached) else np.inf
+    return float(np.interp(goal, [errors[k], errors[k - 1]], [counts[k], counts[k - 1]]))

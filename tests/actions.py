@@ -1,0 +1,23 @@
+"""A random gesture of any kind."""
+
+import numpy as np
+
+from napari_vesselunc.graph.edits import Edit
+from napari_vesselunc.review import drawing, gestures, sweep
+
+
+def random_action(review, rng):
+    candidates = review.candidates
+    edge, point = int(rng.integers(len(candidates))), rng.choice(candidates.paths.points)
+    stroke = point + np.cumsum(rng.normal(0, 12 * candidates.scale, (4, 2)), axis=0)
+    stroke[0] = point
+    on_edges = [gestures.accept, gestures.reject, gestures.free, gestures.toggle]
+    on_edges += [gestures.swap_kind, gestures.reverse, gestures.lock_tree]
+    on_points = [drawing.trace, drawing.join, drawing.set_width, drawing.place_disc]
+    on_strokes = [drawing.freehand, drawing.redraw, drawing.reject_in_lasso]
+    choices = [(make, edge) for make in on_edges] + [(make, *stroke[:2]) for make in on_points]
+    choices += [(make, stroke) for make in on_strokes] + [(drawing.cut, point)]
+    choices += [(sweep.confirm_region, int(rng.integers(16)))]
+    choices += [(lambda _, action: Edit(action), action) for action in ("undo", "undo", "redo")]
+    make, *arguments = choices[rng.integers(len(choices))]
+    return make(review, *arguments)
