@@ -272,7 +272,7 @@ def test_pixel_sizes_are_matched_by_the_end_of_the_path(computed, capsys):
     sizes = {Path(name).with_suffix(""): v for name, v in column("micrometres_per_pixel").items()}
     expected = {"x/eye": "2", "y/eye": "3", "one": "4", "unlisted": ""}
     assert sizes == {Path("in", name): size for name, size in expected.items()}
-    assert "no row" in column("notice")["in/unlisted.json"]
+    assert "gives none" in column("notice")["in/unlisted.json"]
     for rows, cause in {"eye,2": "fits 2", "one,2\none,3": "twice", "other,2": "none of"}.items():
         Path("sizes.csv").write_text(f"image,micrometres\n{rows}\n")
         assert vesselunc("in", "--pixel-sizes", "sizes.csv") == 1
@@ -284,7 +284,7 @@ def test_pixel_sizes_are_matched_by_the_end_of_the_path(computed, capsys):
     [
         "image,micrometres\né 1.png,6.5\n",
         "\ufeffSite 3;;\r\n\r\nFile name;Age;Pixel size (µm)\r\né 1.png;61;6,5\r\nb.png;70;\r\n",
-        "um_per_pixel\tphoto\n 6.5 µm \té 1.png\n\n",
+        "um_per_pixel\tphoto\n 6.5 µm \té 1.png\nNA\tb.png\n\n",
         'image, microns,\n"é 1.png", "6,5",\n',
     ],
 )

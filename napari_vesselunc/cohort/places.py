@@ -18,8 +18,8 @@ from napari_vesselunc.io.results import GRAPH, RESULT_FILES
 
 
 def folded(name: str) -> str:
-    """As Windows and macOS compare names."""
-    return unicodedata.normalize("NFC", name).casefold().rstrip(". ")
+    """The same for names that Windows, macOS or a reader would not tell apart."""
+    return unicodedata.normalize("NFKC", name).casefold().rstrip(". ")
 
 
 def claim_folders(sources: list[Path], output: Path, also_read: list[Path]) -> list[Path]:

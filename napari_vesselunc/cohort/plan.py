@@ -34,7 +34,7 @@ def plan(
         size = sizes.get(source, settings.micrometres)
         own = replace(settings, costs=costs, vessels=maps.get(source), micrometres=size)
         is_unlisted = pixel_sizes and source not in sizes
-        notice = "The table of pixel sizes has no row for it." if is_unlisted else ""
+        notice = "The table of pixel sizes gives none for it." if is_unlisted else ""
         is_unmapped = source in maps and not maps[source]
         problem = f"{settings.vessels} holds no vessel map of the same stem" if is_unmapped else ""
         jobs.append(Job(source, folder, own, notice, problem))

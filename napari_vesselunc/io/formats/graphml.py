@@ -12,7 +12,7 @@ _NOT_XML = re.compile("[\x00-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
 def graphml(graph: dict[str, Any]) -> bytes:
-    """Lists, which GraphML lacks, become JSON text."""
+    """Lists of numbers, which GraphML lacks, become JSON text."""
     keys: dict[str, str] = {}
 
     def data(owner: str, values: dict[str, Any]) -> str:
@@ -23,8 +23,8 @@ def graphml(graph: dict[str, Any]) -> bytes:
             if (key := f"{owner}_{name}") not in keys:
                 kind = next(word for python, word in _TYPES if isinstance(value, python))
                 keys[key] = f'<key id="{key}" for="{owner}" attr.name="{name}" attr.type="{kind}"/>'
-            text = value if isinstance(value, str) else to_json(value).decode()
-            parts.append(f'<data key="{key}">{_text(text)}</data>')
+            text = _text(value) if isinstance(value, str) else to_json(value).decode()
+            parts.append(f'<data key="{key}">{text}</data>')
         return "".join(parts)
 
     ids = {node["id"]: _text(str(node["id"])) for node in graph["nodes"]}

@@ -15,10 +15,14 @@ from napari_vesselunc.measure import ZONES, Measurement
 from napari_vesselunc.measure.keys import GROUPS, QUANTITIES
 from napari_vesselunc.review.review import Review
 
+# Factors and units that spare the reader long runs of zeros.
+_READABLE = {"1/µm": (1e3, "per mm"), "1/px": (1e3, "per 1000 px"), "fraction": (100, "%")}
+
 
 def report(
     review: Review, measurements: list[Measurement], picture: NDArray, provenance: dict[str, Any]
 ) -> bytes:
+    measurements = list(map(_readable, measurements))
     anatomy, found = review.candidates.anatomy, {m.key[:3]: m for m in measurements}
     groups = GROUPS if anatomy else GROUPS[-1:]
     headlines = [m for m in measurements if anatomy and m.key.zone == "B" and _is_zonal(m)]
@@ -48,6 +52,16 @@ def report(
     return page.encode(errors="replace")
 
 
+def _readable(found: Measurement) -> Measurement:
+    factor, unit = _READABLE.get(found.key.unit, (1, found.key.unit))
+    if (found.key.name, unit) == ("length", "µm"):
+        factor, unit = 1e-3, "mm"
+    value, low, high = (
+        number and number * factor for number in (found.value, found.low, found.high)
+    )
+    return Measurement(found.key._replace(unit=unit), value, low, high, found.reason)
+
+
 def _is_zonal(measurement: Measurement) -> bool:
     return QUANTITIES[measurement.key.name].only is not None
 
@@ -57,7 +71,7 @@ def _figure(number: float, measurement: Measurement) -> str:
     size = abs((measurement.value or 0) - QUANTITIES[measurement.key.name].least)
     is_whole = measurement.key.unit == "count"
     decimals = 0 if is_whole else 2 if size < 1e-9 else max(2 - math.floor(math.log10(size)), 0)
-    return f"{number:,.{min(decimals, 7)}f}".replace(",", "\u202f")
+    return f"{number:,.{min(decimals, 4)}f}".replace(",", "\u202f")
 
 
 @cache
