@@ -29,9 +29,10 @@ def on_processes(jobs: list[Job], count: int) -> Outcomes:
                 running[pipe] = waiting.pop()
                 with suppress(OSError):  # a dead worker shows when its pipe is read
                     pipe.send(running[pipe])
-            for pipe in wait(list(running)):
+            ready: list[Any] = wait(list(running))
+            for pipe in ready:
                 try:
-                    reason = pipe.recv()  # type: ignore[union-attr]
+                    reason = pipe.recv()
                 except (EOFError, OSError):
                     workers.pop(pipe).join()
                     reason = CRASHED

@@ -48,7 +48,8 @@ def write_results(review: Review, folder: Path | str) -> list[Measurement]:
     measurements: list[Measurement] = []
     if review.status != "ungradable":
         measurer = Measurer(candidates, review.micrometres)
-        measurements = measurer.measure(states, review.marginals and review.marginals.samples)
+        samples = review.marginals.samples if review.marginals else None
+        measurements = measurer.measure(states, samples)
         files["measurements.csv"] = table(measurement_rows(measurements), made)
         files["segments.csv"] = table(measurer.segment_table(states), made)
         if candidates.anatomy and review.pixels is not None:
