@@ -10,7 +10,9 @@ if __name__ == "__main__":
     parser.add_argument("cases", help="a folder of candidate graphs, with expected.json")
     args = parser.parse_args()
     runs = [["solvers", args.cases], ["speed", args.data, args.cases], ["endurance", args.data]]
-    runs += [[name, args.data] for name in ("accuracy", "window", "guided", "measurements", "cohort")]
+    runs += [
+        [name, args.data] for name in ("accuracy", "window", "guided", "measurements", "cohort")
+    ]
     for name, *arguments in runs:
         print(f"\n== {name}", flush=True)
         subprocess.run([sys.executable, "-m", f"benchmarks.{name}", *arguments], check=True)

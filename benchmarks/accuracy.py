@@ -17,15 +17,27 @@ from napari_vesselunc.learn.scores import Scorer, calibration_error, reliability
 from napari_vesselunc.settings import WEIGHTS
 from training.datasets import cases
 
-TARGETS = {"f1": "≥ 0.91", "paths_correct": "≥ 0.70", "links_kept": "≥ 0.70", "false_merges": "≤ 0.03"}
+TARGETS = {
+    "f1": "≥ 0.91",
+    "paths_correct": "≥ 0.70",
+    "links_kept": "≥ 0.70",
+    "false_merges": "≤ 0.03",
+}
 TARGETS |= {"av_accuracy": "≥ 0.94", "av_coverage": "≥ 0.88", "bifurcation_f1": "≥ 0.68"}
 TARGETS |= {"crossing_f1": "≥ 0.60", "error_auroc": "≥ 0.90"}
 
 
 def disc_error(case, data, disc):
     """In radii. Zone B is the ring from two to three radii, which the image may cut."""
-    ring = np.asarray(Image.open(data / "DRIVE-zoneB/ZoneB_manual" / f"{case.name}_B.png").convert("L")) > 127
-    circle = ransac(np.vstack(find_contours(ring, 0.5)), CircleModel, 3, 1.0, max_trials=200, rng=0)[0]
+    ring = (
+        np.asarray(
+            Image.open(data / "DRIVE-zoneB/ZoneB_manual" / f"{case.name}_B.png").convert("L")
+        )
+        > 127
+    )
+    circle = ransac(
+        np.vstack(find_contours(ring, 0.5)), CircleModel, 3, 1.0, max_trials=200, rng=0
+    )[0]
     outer = np.linalg.norm(np.argwhere(ring) - circle.center, axis=1).max()
     return np.linalg.norm(np.subtract(disc[:2], circle.center)) / (outer / 3) if disc else np.inf
 
@@ -33,8 +45,12 @@ def disc_error(case, data, disc):
 def evaluate(case, args):
     options = {"weights": args.weights, "workers": 1}
     reconstruct(ROOT / "sample_data/phantom.png", samples=8, **options)  # warm
-    quick = timed(lambda: reconstruct(case.photograph, sampler="none", **options), time.process_time)[1]
-    review, whole = timed(lambda: reconstruct(case.photograph, samples=args.samples, **options), time.process_time)
+    quick = timed(
+        lambda: reconstruct(case.photograph, sampler="none", **options), time.process_time
+    )[1]
+    review, whole = timed(
+        lambda: reconstruct(case.photograph, samples=args.samples, **options), time.process_time
+    )
     candidates, marginals = review.candidates, review.marginals
     scorer = Scorer(Labels.read(case.vessels, case.av, case.junctions))
     found = {"scores": scorer(candidates, review.reconstruction.states, marginals.present)}
@@ -65,18 +81,33 @@ def main():
     chosen = [case for case in cases(args.data, *args.split) if case.source == args.source]
     results = on_all_cores(partial(evaluate, args=args), chosen)
     for name in results[0]["scores"]:
-        ours, best = (np.mean([r.get(key, {}).get(name, np.nan) for r in results]) for key in ("scores", "ceiling"))
-        report(f"{name} (in brackets: the candidates chosen by the labels)", f"{ours:.3f} ({best:.3f})", TARGETS.get(name, ""))
+        ours, best = (
+            np.mean([r.get(key, {}).get(name, np.nan) for r in results])
+            for key in ("scores", "ceiling")
+        )
+        report(
+            f"{name} (in brackets: the candidates chosen by the labels)",
+            f"{ours:.3f} ({best:.3f})",
+            TARGETS.get(name, ""),
+        )
     report("f1 of --model paper", np.mean([r["paper"] for r in results]), "≥ 0.89")
     picture, axes = figure(1, (4.4, 4.2))
     axes.plot([0, 1], [0, 1], color="#bbbbbb")
     for name in [name for name in ("segment", "kind") if name in results[0]]:
         table = np.hstack([r[name] for r in results])
         report(f"calibration error of {name} marginals", calibration_error(*table), "≤ 0.04")
-        axes.plot(*reliability(*table)[:2], "o-", label={"segment": "is a vessel", "kind": "is an artery"}[name])
+        axes.plot(
+            *reliability(*table)[:2],
+            "o-",
+            label={"segment": "is a vessel", "kind": "is an artery"}[name],
+        )
     quick, whole = np.mean([r["cpu"] for r in results], axis=0)
     report("CPU seconds to the reconstruction", quick, "≤ 0.8")
-    report("CPU seconds with marginals", f"{whole:.2f} ({sum(r['converged'] for r in results)} converged)", "≤ 1.7")
+    report(
+        "CPU seconds with marginals",
+        f"{whole:.2f} ({sum(r['converged'] for r in results)} converged)",
+        "≤ 1.7",
+    )
     if args.split == ["test"]:
         report("disc centres within half a radius", sum(r["disc"] <= 0.5 for r in results), "20")
         axes.set(xlabel="marginal", ylabel="share that is true, by length")
@@ -85,7 +116,11 @@ def main():
         runs = [[reconstruct(case.photograph, seed=seed) for seed in (0, 1)] for case in chosen[:5]]
         report_agreement("first five images", [[run.marginals for run in pair] for pair in runs])
         seconds = [run.seconds["sampling"] for pair in runs for run in pair]
-        report("seconds of sampling (median, most)", f"{np.median(seconds):.1f}, {max(seconds):.1f}", "≤ 3")
+        report(
+            "seconds of sampling (median, most)",
+            f"{np.median(seconds):.1f}, {max(seconds):.1f}",
+            "≤ 3",
+        )
 
 
 if __name__ == "__main__":

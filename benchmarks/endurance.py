@@ -29,7 +29,11 @@ def edit_for_ever(path, acknowledge):
 
 
 def kills(count):
-    path, rng, lost = Path(shutil.copy(ROOT / "sample_data/phantom.png", SCRATCH)), np.random.default_rng(0), 0
+    path, rng, lost = (
+        Path(shutil.copy(ROOT / "sample_data/phantom.png", SCRATCH)),
+        np.random.default_rng(0),
+        0,
+    )
     open_for_editing(path, Settings()).apply(decide("reject", [0], present=False))
     context = multiprocessing.get_context("fork")  # so that each child starts warm
     for _ in range(count):
@@ -49,22 +53,35 @@ def kills(count):
 def long_day(data):
     folder, rng, refusals, memory, invalid = SCRATCH / "day", np.random.default_rng(0), [], [], 0
     folder.mkdir()
-    photographs = [*sorted(data.glob("DRIVE/*/images/*.tif")), *sorted(data.glob("CHASE_DB1/*.jpg"))][:50]
+    photographs = [
+        *sorted(data.glob("DRIVE/*/images/*.tif")),
+        *sorted(data.glob("CHASE_DB1/*.jpg")),
+    ][:50]
     live = LiveReview(lambda: None, refusals.append)
     for photograph in photographs:
         path = Path(shutil.copy(photograph, folder))
         live.open(lambda path=path: open_for_editing(path, Settings()))
         for _ in range(20):
             live.call(lambda: None).result()
-            invalid += not np.isfinite(energy(live.view.review.model, live.view.reconstruction.states))
+            invalid += not np.isfinite(
+                energy(live.view.review.model, live.view.reconstruction.states)
+            )
             time.sleep(rng.uniform(0, 0.03))
             live.change(lambda review: random_action(review, rng))
         gc.collect()
         memory.append(psutil.Process().memory_info().rss / 2**20)
     live.close()
     crashes = sum("went wrong" in str(refusal) for refusal in refusals)
-    report("1,000 random actions on 50 images: crashes, invalid forests", f"{crashes}, {invalid}", "0, 0")
-    report("median MB over images 11–20, and 41–50", f"{np.median(memory[10:20]):.0f}, {np.median(memory[40:]):.0f}", "flat")
+    report(
+        "1,000 random actions on 50 images: crashes, invalid forests",
+        f"{crashes}, {invalid}",
+        "0, 0",
+    )
+    report(
+        "median MB over images 11–20, and 41–50",
+        f"{np.median(memory[10:20]):.0f}, {np.median(memory[40:]):.0f}",
+        "flat",
+    )
 
 
 if __name__ == "__main__":

@@ -28,7 +28,9 @@ def curves(case):
     queue, candidates = queue_of(reviewer.fresh(), 1024), reviewer.candidates
     questions = [queue[rank] for rank in range(len(queue))]
     local = np.abs(candidates.probability - 0.5)
-    local = np.where(candidates.is_link, local, np.minimum(local, np.abs(candidates.artery_chance(None) - 0.5)))
+    local = np.where(
+        candidates.is_link, local, np.minimum(local, np.abs(candidates.artery_chance(None) - 0.5))
+    )
 
     def in_turn(order):
         def answers(review):
@@ -48,10 +50,14 @@ def curves(case):
         review = reviewer.fresh()
         history = [(review.reconstruction.states,) * 2]
         for question in answers(review):
-            history.append((review.reconstruction.states, overruled(history[-1][1], reviewer.answer(question))))
+            history.append(
+                (review.reconstruction.states, overruled(history[-1][1], reviewer.answer(question)))
+            )
         counts = [count for count in COUNTS if name != "ours" or count <= 100]
         for solved in (True, False):
-            found[name, solved] = [reviewer.error(history[min(n, len(history) - 1)][not solved]) for n in counts]
+            found[name, solved] = [
+                reviewer.error(history[min(n, len(history) - 1)][not solved]) for n in counts
+            ]
     return found, len(questions)
 
 
@@ -65,14 +71,24 @@ def main():
     mean = {key: np.mean([result[key] for result in results], axis=0) for key in results[0]}
     counts, ours = [*COUNTS[:-1], max(totals)], mean["ours", True]
     start, end = ours[0], min(errors.min() for errors in mean.values())
-    report(f"error before, and after all ({np.mean(totals):.0f}) answers", f"{start:.4f}, {end:.4f}")
-    report("share of that gain made by 20 answers", (start - ours[COUNTS.index(20)]) / (start - end), "≥ 0.5")
-    needed = {key: actions_to_reach(counts, errors, (start + end) / 2) for key, errors in mean.items()}
+    report(
+        f"error before, and after all ({np.mean(totals):.0f}) answers", f"{start:.4f}, {end:.4f}"
+    )
+    report(
+        "share of that gain made by 20 answers",
+        (start - ours[COUNTS.index(20)]) / (start - end),
+        "≥ 0.5",
+    )
+    needed = {
+        key: actions_to_reach(counts, errors, (start + end) / 2) for key, errors in mean.items()
+    }
     picture, axes = figure(1, (6.4, 4))
     for k, ((name, solved), errors) in enumerate(mean.items()):
         label = name + ("" if solved else ", without re-solving")
         report(f"actions to half of the gain: {label}", needed[name, solved])
-        axes.plot(counts[: len(errors)], errors, "-" if solved else ":", color=f"C{k // 2}", label=label)
+        axes.plot(
+            counts[: len(errors)], errors, "-" if solved else ":", color=f"C{k // 2}", label=label
+        )
     for rival, target in (("local probability", False), "≤ 0.5"), (("random", True), "≤ 0.2"):
         report(f"ours against {rival[0]}", needed["ours", True] / needed[rival], target)
     axes.set(xlabel="answers by a simulated reviewer", ylabel="error", xlim=(0, 240))

@@ -43,15 +43,21 @@ def main():
     images = [case for case in cases(args.data, "training", "validation") if case.source == "HRF"]
     on_all_cores(partial(review_one, weights=args.weights, folder=args.keep), images[:10])
     model = SCRATCH / "model.json"
-    outcome, seconds = timed(lambda: learn_from_reviews([args.keep], model, Settings(weights=args.weights)))
+    outcome, seconds = timed(
+        lambda: learn_from_reviews([args.keep], model, Settings(weights=args.weights))
+    )
     print(outcome)
     report("seconds to learn", seconds, "≤ 120")
     if outcome.accepted:
-        results = on_all_cores(partial(curves, weights=args.weights, learnt=read_costs(model)), images[-10:])
+        results = on_all_cores(
+            partial(curves, weights=args.weights, learnt=read_costs(model)), images[-10:]
+        )
         before, after = np.mean(results, axis=0)
-        print(f"error after {COUNTS} answers: {before.round(4)} before learning, {after.round(4)} after")
+        print(f"error at {COUNTS} answers: {before.round(4)} before, {after.round(4)} after")
         saved = 1 - actions_to_reach(COUNTS, after, before[-1]) / COUNTS[-1]
-        report("fewer actions to reach the error of 20 answers, on 10 unseen images", saved, "≥ 0.25")
+        report(
+            "fewer actions to reach the error of 20 answers, on 10 unseen images", saved, "≥ 0.25"
+        )
 
 
 if __name__ == "__main__":

@@ -35,17 +35,25 @@ def plain_program(model, gap):
     program, arcs = scip.Model(), {}
     program.hideOutput()
     program.setParams({"limits/gap": gap, "limits/time": 60, "misc/usesymmetry": 0})
-    program.setParams({"constraints/components/maxprerounds": 0, "constraints/components/propfreq": -1})
-    for (a, b), (forward, backward) in zip(model.ends.tolist(), model.weights[:-1].reshape(-1, 2), strict=True):
+    program.setParams(
+        {"constraints/components/maxprerounds": 0, "constraints/components/propfreq": -1}
+    )
+    for (a, b), (forward, backward) in zip(
+        model.ends.tolist(), model.weights[:-1].reshape(-1, 2), strict=True
+    ):
         arcs[a, b], arcs[b, a] = (program.addVar(vtype="B", obj=w) for w in (forward, backward))
         program.addCons(arcs[a, b] + arcs[b, a] <= 1)
     for node, neighbours in nx.Graph(list(arcs)).adjacency():
         entering = quicksum(arcs[other, node] for other in neighbours)
         leaving = quicksum(arcs[node, other] for other in neighbours)
-        appears, ends, forks = (program.addVar(vtype="B", obj=c) for c in (APPEARANCE, TERMINATION, BIFURCATION))
+        appears, ends, forks = (
+            program.addVar(vtype="B", obj=c) for c in (APPEARANCE, TERMINATION, BIFURCATION)
+        )
         program.addCons(entering <= 1)
         program.addCons(leaving <= 2 * (entering + appears))
         program.addCons(entering <= leaving + ends)
         program.addCons(leaving <= 1 + forks)
-    program.includeConshdlr(LazyCycles(arcs), "cycles", "", enfopriority=-1, chckpriority=-(10**7), needscons=False)
+    program.includeConshdlr(
+        LazyCycles(arcs), "cycles", "", enfopriority=-1, chckpriority=-(10**7), needscons=False
+    )
     return program

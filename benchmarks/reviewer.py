@@ -17,17 +17,36 @@ from napari_vesselunc.review.topics import joined
 
 class SimulatedReviewer:
     def __init__(self, case, **settings):
-        self.start = reconstruct(case.photograph, sampler="none", samples=256, workers=1, **settings)
-        self.candidates, self.scorer = self.start.candidates, Scorer(Labels.read(case.vessels, case.av))
+        self.start = reconstruct(
+            case.photograph, sampler="none", samples=256, workers=1, **settings
+        )
+        self.candidates, self.scorer = (
+            self.start.candidates,
+            Scorer(Labels.read(case.vessels, case.av)),
+        )
         self.expert = expert_choice(self.candidates, self.scorer.labels)
 
     def fresh(self, costs=None):
         start = self.start
-        return Review(start.base, costs or start.costs, start.origin, start.settings, (), start.reconstruction.states)
+        return Review(
+            start.base,
+            costs or start.costs,
+            start.origin,
+            start.settings,
+            (),
+            start.reconstruction.states,
+        )
 
     def error(self, states):
         s = self.scorer(self.candidates, states)
-        return np.mean([1 - s["f1"], 1 - s["links_kept"], s["false_merges"], 1 - s["av_accuracy"] * s["av_coverage"]])
+        return np.mean(
+            [
+                1 - s["f1"],
+                1 - s["links_kept"],
+                s["false_merges"],
+                1 - s["av_accuracy"] * s["av_coverage"],
+            ]
+        )
 
     def answer(self, question):
         expert, edges = self.expert, question.edges
@@ -36,7 +55,11 @@ class SimulatedReviewer:
         if not self.candidates.is_link[edges[0]]:
             state = expert.states[edges[0]]
             return question.answers[(state - 1) % 2 if state else 2].edit
-        seen = joined(self.candidates, np.stack([expert.states, *(a.preview for a in question.answers)]), edges)
+        seen = joined(
+            self.candidates,
+            np.stack([expert.states, *(a.preview for a in question.answers)]),
+            edges,
+        )
         fits = np.flatnonzero((seen[:, 1:] == seen[:, :1]).all(axis=0))
         return question.answers[fits[0]].edit if len(fits) else question.cannot_tell
 

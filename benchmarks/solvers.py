@@ -33,18 +33,45 @@ def small_case(path, expected):
 
 def small_cases(folder):
     expected = json.loads((folder / "expected.json").read_text())
-    cases = on_all_cores(partial(small_case, expected=expected), sorted(folder.glob("small-*.json")))
+    cases = on_all_cores(
+        partial(small_case, expected=expected), sorted(folder.glob("small-*.json"))
+    )
     found = {key: np.concatenate([case[key] for case in cases]) for key in cases[0]}
     picture, (signed, absolute, scatter) = figure(3, (12, 3.6))
-    for shift, (sampler, target) in enumerate({"perturb": "about 0.037", "gibbs": "≤ 0.004"}.items()):
-        errors, colour = np.array([found["exact"] - found[sampler, n] for n in COUNTS]).T, COLOURS[sampler]
-        report(f"{sampler}, 10,000 samples: mean error of directed marginals", np.abs(errors[:, -1]).mean(), target)
+    for shift, (sampler, target) in enumerate(
+        {"perturb": "about 0.037", "gibbs": "≤ 0.004"}.items()
+    ):
+        errors, colour = (
+            np.array([found["exact"] - found[sampler, n] for n in COUNTS]).T,
+            COLOURS[sampler],
+        )
+        report(
+            f"{sampler}, 10,000 samples: mean error of directed marginals",
+            np.abs(errors[:, -1]).mean(),
+            target,
+        )
         for axes, values in (signed, errors), (absolute, np.abs(errors)):
-            style = {"boxprops": {"facecolor": colour}, "medianprops": {"color": "k"}, "showfliers": False}
-            axes.boxplot(values, positions=np.arange(4) + 0.3 * shift - 0.15, widths=0.25, patch_artist=True, **style)
+            style = {
+                "boxprops": {"facecolor": colour},
+                "medianprops": {"color": "k"},
+                "showfliers": False,
+            }
+            axes.boxplot(
+                values,
+                positions=np.arange(4) + 0.3 * shift - 0.15,
+                widths=0.25,
+                patch_artist=True,
+                **style,
+            )
             axes.set(xlabel="samples", xticks=range(4), xticklabels=COUNTS)
     for name, colour in list(COLOURS.items())[::-1]:
-        scatter.scatter(found["exact"], found.get((name, COUNTS[-1]), found["classifier"]), 6, colour, label=name)
+        scatter.scatter(
+            found["exact"],
+            found.get((name, COUNTS[-1]), found["classifier"]),
+            6,
+            colour,
+            label=name,
+        )
     signed.set_ylabel("exact − estimate")
     absolute.set_ylabel("|exact − estimate|")
     scatter.set(xlabel="exact marginal", ylabel="estimate")
@@ -58,13 +85,27 @@ def whole_images(folder):
     for path in paths:
         runs = [reconstruct(path, seed=seed) for seed in (0, 1)]
         model, cpu = runs[0].model, time.process_time
-        programs = [plain_program(perturbed(model, np.random.default_rng([0, k])), 5e-3) for k in range(3)]
+        programs = [
+            plain_program(perturbed(model, np.random.default_rng([0, k])), 5e-3) for k in range(3)
+        ]
         plain = np.mean([timed(program.optimize, cpu)[1] for program in programs])
-        ours = np.mean([timed(partial(perturbation_sample, model, 5e-3, 0, k), cpu)[1] for k in range(100)])
-        report(f"{path.stem}: perturbation sample against plain SCIP ({plain:.1f} s)", f"{plain / ours:.0f}×", "≥ 400×")
+        ours = np.mean(
+            [timed(partial(perturbation_sample, model, 5e-3, 0, k), cpu)[1] for k in range(100)]
+        )
+        report(
+            f"{path.stem}: perturbation sample against plain SCIP ({plain:.1f} s)",
+            f"{plain / ours:.0f}×",
+            "≥ 400×",
+        )
         best, seconds = runs[0].reconstruction, runs[0].seconds
-        report(f"{path.stem}: MAP, gap {best.gap:.1e}, in plain SCIP samples", seconds["map"] / plain, "≤ 1")
-        report(f"{path.stem}: seconds of sampling", max(run.seconds["sampling"] for run in runs), "≤ 3")
+        report(
+            f"{path.stem}: MAP, gap {best.gap:.1e}, in plain SCIP samples",
+            seconds["map"] / plain,
+            "≤ 1",
+        )
+        report(
+            f"{path.stem}: seconds of sampling", max(run.seconds["sampling"] for run in runs), "≤ 3"
+        )
         pairs.append([run.marginals for run in runs])
     report_agreement("whole images", pairs)
 

@@ -13,7 +13,9 @@ from napari_vesselunc import reconstruct
 
 COMMAND = Path(sys.executable).with_name("vesselunc")
 # A small parent, since a child's peak memory starts at its parent's.
-PEAK = "import resource as r, subprocess as s, sys; s.run(sys.argv[1:], check=True, stdout=s.DEVNULL); print(r.getrusage(r.RUSAGE_CHILDREN).ru_maxrss)"
+PEAK = """import resource, subprocess, sys
+subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"""
 
 
 def command(*words, **environment):
@@ -28,24 +30,50 @@ def tenfold(path):
     graph = json.loads(path.read_text())
     count, width, nodes, edges = len(graph["nodes"]), graph["graph"]["shape"][1], [], []
     for k in range(10):
-        nodes += [n | {"id": n["id"] + k * count, "col": n["col"] + k * width} for n in graph["nodes"]]
+        nodes += [
+            n | {"id": n["id"] + k * count, "col": n["col"] + k * width} for n in graph["nodes"]
+        ]
         for edge in graph["edges"]:
             moved = {end: edge[end] + k * count for end in ("source", "target")}
-            edges.append(edge | moved | {"path": [[row, col + k * width] for row, col in edge["path"]]})
+            edges.append(
+                edge | moved | {"path": [[row, col + k * width] for row, col in edge["path"]]}
+            )
         edges += [{"source": k * count - count, "target": k * count, "probability": 0.9}] * (k > 0)
     header = {"shape": [graph["graph"]["shape"][0], 10 * width]}
-    (large := SCRATCH / "tenfold.json").write_text(json.dumps({"graph": header, "nodes": nodes, "edges": edges}))
+    (large := SCRATCH / "tenfold.json").write_text(
+        json.dumps({"graph": header, "nodes": nodes, "edges": edges})
+    )
     return large
 
 
 def main(data, cases):
-    sample, hrf, large = ROOT / "sample_data/retina.jpg", data / "HRF/images/10_g.jpg", SCRATCH / "large.jpg"
+    sample, hrf, large = (
+        ROOT / "sample_data/retina.jpg",
+        data / "HRF/images/10_g.jpg",
+        SCRATCH / "large.jpg",
+    )
     Image.open(data / "HRF/images/05_h.jpg").resize((6000, 4000)).save(large, quality=95)
-    report("vesselunc --help, seconds", timed(lambda: subprocess.check_output([COMMAND, "--help"]))[1], "≤ 0.3")
-    seconds, peak = command("run", hrf, "-o", SCRATCH / "first", NUMBA_CACHE_DIR=str(SCRATCH / "kernels"))
-    report("first run after installing, HRF: seconds, MB", f"{seconds:.1f}, {peak:.0f}", "≤ 1024 MB")
-    inputs = {"sample": sample, "DRIVE": data / "DRIVE/test/images/01_test.tif", "HRF": hrf, "24 megapixels": large}
-    inputs |= {"candidate graph": cases / "full-0.json", "ten times that graph": tenfold(cases / "full-0.json")}
+    report(
+        "vesselunc --help, seconds",
+        timed(lambda: subprocess.check_output([COMMAND, "--help"]))[1],
+        "≤ 0.3",
+    )
+    seconds, peak = command(
+        "run", hrf, "-o", SCRATCH / "first", NUMBA_CACHE_DIR=str(SCRATCH / "kernels")
+    )
+    report(
+        "first run after installing, HRF: seconds, MB", f"{seconds:.1f}, {peak:.0f}", "≤ 1024 MB"
+    )
+    inputs = {
+        "sample": sample,
+        "DRIVE": data / "DRIVE/test/images/01_test.tif",
+        "HRF": hrf,
+        "24 megapixels": large,
+    }
+    inputs |= {
+        "candidate graph": cases / "full-0.json",
+        "ten times that graph": tenfold(cases / "full-0.json"),
+    }
     reconstruct(sample, samples=8)
     reconstruct(inputs["candidate graph"], samples=8)
     for name, path in inputs.items():
@@ -53,7 +81,11 @@ def main(data, cases):
         report(f"{name}: CLI seconds, MB", f"{seconds:.1f}, {peak:.0f}")
         review = reconstruct(path)
         stages = ", ".join(f"{seconds:.2f}" for seconds in review.seconds.values())
-        report(f"{name}: API seconds (candidates, MAP, sampling)", stages, f"gap {review.reconstruction.gap:.0e}")
+        report(
+            f"{name}: API seconds (candidates, MAP, sampling)",
+            stages,
+            f"gap {review.reconstruction.gap:.0e}",
+        )
 
 
 if __name__ == "__main__":

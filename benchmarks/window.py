@@ -54,7 +54,14 @@ def edits(app, name, rng):
     STALLS.clear()
     for edge in rng.choice(app.long_vessels()[:150], 40, replace=False):
         count = app.view.revision
-        clicks.append(until(lambda edge=edge: app.click(app.middle(edge)), lambda count=count: drawn(count) or not widget.live.busy and "contra" in app.message))
+        clicks.append(
+            until(
+                lambda edge=edge: app.click(app.middle(edge)),
+                lambda count=count: (
+                    drawn(count) or (not widget.live.busy and "contra" in app.message)
+                ),
+            )
+        )
         QTest.qWait(int(rng.uniform(100, 400)))
     report(f"{name}: click to reconstruction, p95 ms", np.percentile(clicks, 95), "≤ 100")
     if app.view.draft.candidates.anatomy:
@@ -63,13 +70,20 @@ def edits(app, name, rng):
             QTest.qWait(900)
             chances = np.array([answer.probability for answer in widget.guide.question.answers])
             key = str(1 + rng.choice(len(chances), p=chances / chances.sum()))
-            answers.append(until(lambda key=key: app.press(key), lambda: widget.guide.question or "contra" in app.message))
+            answers.append(
+                until(
+                    lambda key=key: app.press(key),
+                    lambda: widget.guide.question or "contra" in app.message,
+                )
+            )
             until(lambda: widget.guide.question or app.press("Q"), lambda: widget.guide.question)
         report(f"{name}: answer to next question, p95 ms", np.percentile(answers, 95), "≤ 200")
         app.press("Z")
         app.press("T")
         candidates = app.view.draft.candidates
-        missed = np.argsort(-candidates.paths.lengths * ~(app.view.reconstruction.selected | candidates.is_link))
+        missed = np.argsort(
+            -candidates.paths.lengths * ~(app.view.reconstruction.selected | candidates.is_link)
+        )
         for start, stop in candidates.paths.tips[missed[:10]]:
             QTest.qWait(300)
             app.click(start)
@@ -88,7 +102,11 @@ def main(data):
     start = time.perf_counter()
     app = Driver(dock(viewer, [], Settings()))
     until(lambda: None, lambda: "Reconstruction" in viewer.layers)
-    report("seconds from napari's start-up to the sample's reconstruction", time.perf_counter() - start, "≤ 2")
+    report(
+        "seconds from napari's start-up to the sample's reconstruction",
+        time.perf_counter() - start,
+        "≤ 2",
+    )
     app.settle()
     report("longest stall while the layers are first made, ms", 1000 * max(STALLS), "≤ 50")
     edits(app, "sample", rng)
@@ -101,7 +119,14 @@ def main(data):
     for _ in range(5):
         QTest.qWait(3000)
         canvas = app.widget.scene.canvas
-        waits.append(until(lambda: app.press("N"), lambda canvas=canvas: app.widget.scene.view and "Reconstruction" not in canvas.pending))
+        waits.append(
+            until(
+                lambda: app.press("N"),
+                lambda canvas=canvas: (
+                    app.widget.scene.view and "Reconstruction" not in canvas.pending
+                ),
+            )
+        )
     report("next image of a worklist, most ms", max(waits), "≤ 500")
     report("longest stall while switching image, ms", 1000 * max(STALLS), "≤ 50")
     app.widget.open(Path(shutil.copy(data / "HRF/images/10_dr.JPG", SCRATCH)))

@@ -1,4 +1,4 @@
-"""Retinal vessel trees with uncertainty. The API loads on first use, so that the CLI starts fast."""
+"""Retinal vessel trees with uncertainty. The API loads on first use, for a fast CLI."""
 
 from importlib import import_module
 from typing import Any

@@ -16,9 +16,13 @@ from napari_vesselunc.settings import Settings
 
 def reconstruct(source: str | PathLike | NDArray, **settings: Any) -> Review:
     """Solve and sample a photograph, an image array, a saved review or a candidate graph."""
-    paths = {key: Path(settings[key]) for key in ("costs", "vessels", "weights") if settings.get(key)}
+    paths: dict[str, Any] = {
+        key: Path(settings[key]) for key in ("costs", "vessels", "weights") if settings.get(key)
+    }
     start = time.perf_counter()
-    review = open_input(source if isinstance(source, np.ndarray) else Path(source), Settings(**settings | paths))
+    review = open_input(
+        source if isinstance(source, np.ndarray) else Path(source), Settings(**settings | paths)
+    )
     review.seconds["map"] = time.perf_counter() - start - review.seconds["candidates"]
     return settle(review)
 

@@ -30,7 +30,13 @@ def parser() -> argparse.ArgumentParser:
     view = commands.add_parser("view", parents=[shared], help="open napari with the plugin")
     view.add_argument("paths", nargs="*", type=Path, metavar="PATH", help="default: the sample")
     run = commands.add_parser("run", parents=[shared], help="write results without a window")
-    run.add_argument("paths", nargs="+", type=Path, metavar="INPUT", help="photograph, folder, review or candidate graph")
+    run.add_argument(
+        "paths",
+        nargs="+",
+        type=Path,
+        metavar="INPUT",
+        help="photograph, folder, review or candidate graph",
+    )
     run.add_argument("-o", "--output", type=Path, required=True, metavar="DIR")
     run.add_argument("--pixel-sizes", type=Path, metavar="CSV", help="columns: image, micrometres")
     run.add_argument("--scheduler", metavar="ADDRESS", help="run on this Dask cluster")
@@ -48,7 +54,9 @@ def main(arguments: list[str] | None = None) -> int:
     args = parser().parse_args(words)
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # the cores go to images and chains
     try:
-        settings = Settings(**{f.name: getattr(args, f.name) for f in fields(Settings) if f.name in args})
+        settings = Settings(
+            **{f.name: getattr(args, f.name) for f in fields(Settings) if f.name in args}
+        )
         return {"view": _view, "run": _run, "learn": _learn}[args.command](args, settings)
     except InputError as error:
         print(f"vesselunc: {error}", file=sys.stderr)
@@ -67,7 +75,10 @@ def _view(args: argparse.Namespace, settings: Settings) -> int:
     from napari_vesselunc.io.sample import SAMPLE
 
     print("There is no display, so the results and an overlay picture go to results/.")
-    return _run(parser().parse_args(["run", "-o", "results", "--", *map(str, args.paths or [SAMPLE])]), settings)
+    return _run(
+        parser().parse_args(["run", "-o", "results", "--", *map(str, args.paths or [SAMPLE])]),
+        settings,
+    )
 
 
 def _run(args: argparse.Namespace, settings: Settings) -> int:

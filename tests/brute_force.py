@@ -15,7 +15,11 @@ def is_valid_forest(ends, states, kinds):
             graph.add_edge(*((a, b) if state <= kinds else (b, a)), kind=(state - 1) % kinds)
     for node in graph:
         touching = [*graph.in_edges(node, data="kind"), *graph.out_edges(node, data="kind")]
-        if graph.in_degree(node) > 1 or graph.out_degree(node) > 2 or len({e[2] for e in touching}) > 1:
+        if (
+            graph.in_degree(node) > 1
+            or graph.out_degree(node) > 2
+            or len({e[2] for e in touching}) > 1
+        ):
             return False
     return nx.is_directed_acyclic_graph(graph)
 
@@ -40,7 +44,9 @@ class Problem:
         self._costs = {(node, frozenset(arcs) - {model.no_arc}): cost for node, arcs, cost in rows}
         self.allowed = np.ones_like(model.allowed)
         for edge in range(len(pairs) if fixed else 0):
-            forbidden = [[], [], [0], range(1, 1 + 2 * kinds), range(1 + kinds), [0, 1]][rng.integers(6)]
+            forbidden = [[], [], [0], range(1, 1 + 2 * kinds), range(1 + kinds), [0, 1]][
+                rng.integers(6)
+            ]
             self.allowed[edge, forbidden] = False
         self.model, self.nodes = model.restricted(self.allowed), nodes
         options = product(*(np.flatnonzero(row).tolist() for row in self.allowed))
@@ -56,7 +62,9 @@ class Problem:
             total += 0.5 * len(set(tails) - set(heads)) + 0.1 * len(set(heads) - set(tails))
             return total + 0.1 * (len(tails) - len(set(tails)))
         for node in range(self.nodes):
-            total += self._costs[node, frozenset(4 * e + states[e] - 1 for e in on if node in self.ends[e])]
+            total += self._costs[
+                node, frozenset(4 * e + states[e] - 1 for e in on if node in self.ends[e])
+            ]
         return total + sum(self._weights[4 * edge + states[edge] - 1] for edge in on)
 
     def marginals(self):

@@ -37,7 +37,9 @@ def solved_sample():
 
 
 def editable(solved):
-    review = Review(solved.base, solved.costs, solved.origin, solved.settings, (), solved.reconstruction.states)
+    review = Review(
+        solved.base, solved.costs, solved.origin, solved.settings, (), solved.reconstruction.states
+    )
     review.pixels, review.maps, review.marginals = solved.pixels, solved.maps, solved.marginals
     return review
 

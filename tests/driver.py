@@ -34,7 +34,11 @@ class Driver:
     def settle(self):
         """Until all edits are made and drawn."""
         widget = self.widget
-        self.wait(lambda: not widget.live.busy and widget.scene.view is self.view and widget.scene.canvas.idle)
+        self.wait(
+            lambda: (
+                not widget.live.busy and widget.scene.view is self.view and widget.scene.canvas.idle
+            )
+        )
 
     def converge(self):
         self.settle()
@@ -44,12 +48,16 @@ class Driver:
     def on_screen(self, point):
         camera = self.viewer.scene.camera
         down, across = (np.asarray(point) - camera.center[-2:]) * camera.zoom
-        return QPoint(round(self.canvas.width() / 2 + across), round(self.canvas.height() / 2 + down))
+        return QPoint(
+            round(self.canvas.width() / 2 + across), round(self.canvas.height() / 2 + down)
+        )
 
     def move(self, point, buttons=NO_BUTTON):
         local = self.on_screen(point)
         places = QPointF(local), QPointF(self.canvas.mapToGlobal(local))
-        QApplication.sendEvent(self.canvas, QMouseEvent(QEvent.Type.MouseMove, *places, NO_BUTTON, buttons, PLAIN))
+        QApplication.sendEvent(
+            self.canvas, QMouseEvent(QEvent.Type.MouseMove, *places, NO_BUTTON, buttons, PLAIN)
+        )
         QTest.qWait(30)  # napari throttles mouse moves
 
     def click(self, point):
@@ -66,6 +74,10 @@ class Driver:
 
     def push(self, button):
         QTest.mouseClick(button, LEFT)
+
+    def drawn(self, layer):
+        """How many strokes can be seen."""
+        return np.count_nonzero(self.viewer.layers[layer].edge_color[:, 3])
 
     def long_vessels(self):
         """Selected edges, the longest first."""

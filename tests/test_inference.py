@@ -17,7 +17,11 @@ from napari_vesselunc.inference.branching import minimum_branching
 from napari_vesselunc.inference.dual import decompose
 from napari_vesselunc.inference.exact import exact_marginals
 from napari_vesselunc.inference.ilp import solve_ilp
-from napari_vesselunc.inference.perturb import perturbation_marginals, perturbation_sample, perturbed
+from napari_vesselunc.inference.perturb import (
+    perturbation_marginals,
+    perturbation_sample,
+    perturbed,
+)
 from napari_vesselunc.inference.solve import has_solution, never, solve
 
 problems = st.builds(Problem, st.integers(0, 10**6), st.sampled_from([1, 2]), st.booleans())
@@ -25,7 +29,9 @@ CHOSEN = list(product(range(4), [1, 2], [False, True]))
 
 
 def solvable(seed, kinds, fixed):
-    return next(p for k in range(50) if len((p := Problem(100 * seed + k, kinds, fixed)).states) > 3)
+    return next(
+        p for k in range(50) if len((p := Problem(100 * seed + k, kinds, fixed)).states) > 3
+    )
 
 
 def last(stream):
@@ -50,7 +56,9 @@ def test_decomposition_brackets_the_optimum_and_the_ilp_reaches_it(problem):
     assert start.best.lower_bound <= optimum + 1e-6 <= start.best.energy + 2e-6
     for best in solve_ilp(problem.model, start, 0, {}, never), solve(problem.model, 0).best:
         assert tuple(best.states) in problem.states
-        assert [best.energy, best.lower_bound, problem.energy(best.states)] == pytest.approx([optimum] * 3, abs=1e-5)
+        assert [best.energy, best.lower_bound, problem.energy(best.states)] == pytest.approx(
+            [optimum] * 3, abs=1e-5
+        )
 
 
 @given(problems)
@@ -88,7 +96,9 @@ def test_each_move_keeps_the_distribution(move, seed, kinds, fixed):
     """Exact samples stay exact samples, also when the plan leaves edges and states out."""
     problem, rng = solvable(seed, kinds, fixed), np.random.default_rng(seed)
     model, chances = problem.model, np.exp(-problem.energies)
-    samples = np.array(problem.states, np.int8)[rng.choice(len(chances), 5000, p=chances / chances.sum())]
+    samples = np.array(problem.states, np.int8)[
+        rng.choice(len(chances), 5000, p=chances / chances.sum())
+    ]
     odds, rows = moves.pattern_odds(model), np.empty((model.node_count, 4), np.int64)
     tables = moves.dense_tables(model, odds)
     likely = model.allowed & (rng.random(model.allowed.shape) < 0.85)
@@ -108,14 +118,21 @@ def test_each_move_keeps_the_distribution(move, seed, kinds, fixed):
 @pytest.mark.parametrize(("seed", "kinds", "fixed"), CHOSEN)
 def test_a_perturbation_sample_is_the_optimum_of_its_noise(seed, kinds, fixed):
     problem = solvable(seed, kinds, fixed)
-    noise = perturbed(problem.model, np.random.default_rng([seed, 7])).weights - problem.model.weights
-    extra = [sum(noise[2 * kinds * e + s - 1] for e, s in enumerate(states) if s) for states in problem.states]
+    noise = (
+        perturbed(problem.model, np.random.default_rng([seed, 7])).weights - problem.model.weights
+    )
+    extra = [
+        sum(noise[2 * kinds * e + s - 1] for e, s in enumerate(states) if s)
+        for states in problem.states
+    ]
     sample = perturbation_sample(problem.model, 0, seed, 7)
     assert tuple(sample.states) == problem.states[np.argmin(problem.energies + extra)]
 
 
 def test_perturbation_is_exact_for_one_arc():
-    model = paper_model(np.array([[0, 1]]), 2, np.array([0.8])).restricted(np.array([[1, 1, 0]], bool))
+    model = paper_model(np.array([[0, 1]]), 2, np.array([0.8])).restricted(
+        np.array([[1, 1, 0]], bool)
+    )
     with ThreadPoolExecutor(1) as pool:
         found = last(perturbation_marginals(model, 2000, 0, 0, pool))
     odds = 4 * np.exp(-0.6)
@@ -127,7 +144,10 @@ def test_results_depend_on_the_seed_and_not_on_the_workers():
 
     def run(seed, workers):
         with ThreadPoolExecutor(workers) as pool:
-            streams = gibbs.gibbs_marginals(model, 3000, seed, pool), perturbation_marginals(model, 40, 5e-3, seed, pool)
+            streams = (
+                gibbs.gibbs_marginals(model, 3000, seed, pool),
+                perturbation_marginals(model, 40, 5e-3, seed, pool),
+            )
             return [last(stream).probabilities for stream in streams]
 
     for one, three, other in zip(run(0, 1), run(0, 3), run(1, 3), strict=True):

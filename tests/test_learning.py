@@ -29,7 +29,8 @@ def test_term_totals_give_the_energy(phantom_review):
 
 def test_learning_a_clinics_habit(solved_sample, tmp_path, capsys):
     save_reviews(solved_sample, tmp_path, present=False)
-    assert main(["learn", str(tmp_path), "-o", str(model := tmp_path / "model.json")]) == 0
+    model = tmp_path / "model.json"
+    assert main(["learn", str(tmp_path), "-o", str(model)]) == 0
     assert "100% of the decisions wrong before" in capsys.readouterr().out
     assert read_costs(model) != solved_sample.costs
     after = reconstruct(SAMPLES / "retina.jpg", costs=model, sampler="none")

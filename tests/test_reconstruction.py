@@ -39,7 +39,9 @@ def test_the_retina_model_finds_the_phantoms_trees(solved_phantom, scorer):
 
 
 def test_direction_runs_away_from_the_disc(solved_phantom):
-    edges = [e for e in result_graph(solved_phantom)["edges"] if e["selected"] and len(e["path"]) > 30]
+    edges = [
+        e for e in result_graph(solved_phantom)["edges"] if e["selected"] and len(e["path"]) > 30
+    ]
     order = np.vstack([vessel["path"] for vessel in TRUTH["vessels"]])
 
     def place(point):
@@ -54,7 +56,10 @@ def test_the_papers_model_finds_the_phantoms_centrelines(scorer):
 
 
 def test_results_are_in_the_photographs_own_pixels(solved_phantom):
-    pixels = np.pad(cv2.resize(read_photograph(SAMPLES / "phantom.png").pixels, (1600, 1600)), [(100, 0), (0, 0), (0, 0)])
+    pixels = np.pad(
+        cv2.resize(read_photograph(SAMPLES / "phantom.png").pixels, (1600, 1600)),
+        [(100, 0), (0, 0), (0, 0)],
+    )
     row, col, radius = solved_phantom.candidates.anatomy.disc
     disc = reconstruct(pixels, sampler="none").candidates.anatomy.disc
     assert disc == pytest.approx((2 * row + 100, 2 * col, 2 * radius), abs=10)
@@ -69,9 +74,15 @@ def test_graph_json_keeps_the_contract(solved_sample):
     graph = nx.node_link_graph(json.loads(json.dumps(result_graph(solved_sample))), edges="edges")
     chosen = graph.edge_subgraph(edge[:2] for edge in graph.edges(data="selected") if edge[2])
     assert nx.is_branching(chosen) and max(degree for _, degree in chosen.out_degree) == 2
-    assert graph.graph["lower_bound"] <= graph.graph["energy"] <= graph.graph["lower_bound"] * (1 - 1.1e-4)
+    assert (
+        graph.graph["lower_bound"]
+        <= graph.graph["energy"]
+        <= graph.graph["lower_bound"] * (1 - 1.1e-4)
+    )
     for source, target, edge in graph.edges(data=True):
-        assert edge["path"][0] == pytest.approx([graph.nodes[source][k] for k in ("row", "col")], abs=0.02)
+        assert edge["path"][0] == pytest.approx(
+            [graph.nodes[source][k] for k in ("row", "col")], abs=0.02
+        )
         assert 0 <= edge["marginal_forward"] <= edge["marginal"] <= 1
         if edge["selected"]:
             assert {e["kind"] for *_, e in chosen.out_edges(target, data=True)} <= {edge["kind"]}
@@ -93,14 +104,20 @@ def test_ids_fixed_values_and_swapped_ends(tmp_path):
         data["edges"][0]["fixed"], data["edges"][3]["fixed"] = False, True
 
     edges = result_graph(reconstruct(written(tmp_path, change), sampler="exact"))["edges"]
-    assert [(edges[k]["fixed"], edges[k]["selected"], edges[k]["marginal"]) for k in (0, 3)] == [(False, False, 0), (True, True, 1)]
+    assert [(edges[k]["fixed"], edges[k]["selected"], edges[k]["marginal"]) for k in (0, 3)] == [
+        (False, False, 0),
+        (True, True, 1),
+    ]
     assert (edges[0]["source"], edges[0]["path"][0]) == ("n1", [50, 40])
 
 
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda d: [e.update(fixed=True) for e in d["edges"]], r"cannot all hold: \(1, 2\), \(1, 3\), \(2, 3\)$"),
+        (
+            lambda d: [e.update(fixed=True) for e in d["edges"]],
+            r"cannot all hold: \(1, 2\), \(1, 3\), \(2, 3\)$",
+        ),
         (lambda d: d["edges"][1].update(target=99), "not listed"),
         (lambda d: d["edges"][1].update(probability=float("nan")), "edges.1.probability"),
         (lambda d: d["nodes"][1].update(id=0), "two nodes"),
@@ -125,4 +142,6 @@ def test_scores_of_a_drawing_that_covers_half_of_a_line():
     half = Candidates((300, 300), tips, np.array([[0, 1]]), Polylines.of([tips]), np.ones(1))
     scores = Scorer(Labels(mask))(half, np.ones(1, np.int8))
     assert (scores["precision"], scores["recall"]) == pytest.approx((1, 0.5), abs=0.02)
-    assert calibration_error(np.array([0.9, 0.9, 0.2]), np.array([1, 0, 0]), np.array([1, 1, 2])) == pytest.approx(0.3)
+    assert calibration_error(
+        np.array([0.9, 0.9, 0.2]), np.array([1, 0, 0]), np.array([1, 1, 2])
+    ) == pytest.approx(0.3)

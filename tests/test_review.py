@@ -80,7 +80,9 @@ def test_a_drawn_branch_joins_its_parent_without_breaking_it(phantom_review):
     review, edge = phantom_review, longest(phantom_review)
     kind, count = review.reconstruction.states[edge] % 2, len(review.candidates)
     tree, start = drawing.connected(review, edge, past_forks=True), middle(review, edge)
-    normal = review.candidates.paths.tangents[review.candidates.paths.owner == edge].mean(axis=0)[::-1] * [1, -1]
+    normal = review.candidates.paths.tangents[review.candidates.paths.owner == edge].mean(axis=0)[
+        ::-1
+    ] * [1, -1]
     review.apply(drawing.freehand(review, np.array([start, start + 22 * normal])))
     assert {count, *tree} <= set(drawing.connected(review, edge, past_forks=True))
     assert review.reconstruction.states[count] % 2 == kind
@@ -145,11 +147,15 @@ def test_answers_hold_and_lower_the_expected_error(sample_review):
 
 @pytest.mark.parametrize("seed", range(4))
 def test_exemplars_are_optimal(seed):
-    points = np.random.default_rng(seed).normal(size=(11, 2)) + 8 * (np.arange(11) % (seed + 1))[:, None]
+    points = (
+        np.random.default_rng(seed).normal(size=(11, 2)) + 8 * (np.arange(11) % (seed + 1))[:, None]
+    )
     distance = cdist(points, points)
 
     def cost(chosen):
-        return distance[:, list(chosen)].min(axis=1).sum() / distance.sum(axis=0).min() + 0.05 * len(chosen)
+        return distance[:, list(chosen)].min(axis=1).sum() / distance.sum(
+            axis=0
+        ).min() + 0.05 * len(chosen)
 
     best = min(cost(chosen) for size in range(1, 5) for chosen in combinations(range(11), size))
     assert cost(exemplars(distance)) == pytest.approx(best, rel=1e-3)

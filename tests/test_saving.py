@@ -107,7 +107,13 @@ def test_a_bad_review_gets_a_plain_message(tmp_path, damage, message):
 
 def test_format_version_1_opens_whole():
     review = reconstruct(FIXTURES / "review-1.vesselunc", sampler="none")
-    assert [edit.action for edit in review.log] == ["reject", "draw", "move the disc", "undo", "status"]
+    assert [edit.action for edit in review.log] == [
+        "reject",
+        "draw",
+        "move the disc",
+        "undo",
+        "status",
+    ]
     assert (review.status, review.note, review.edit_count) == ("second opinion", "hazy", 2)
     assert not review.reconstruction.selected[review.log[0].decisions[0].edge]
     assert review.reconstruction.selected[len(review.base)]
@@ -116,7 +122,12 @@ def test_format_version_1_opens_whole():
 
 
 def test_a_drive_folder_is_understood(tmp_path):
-    names = ["images/01_test.tif", "mask/01_test_mask.gif", "1st_manual/01_manual1.gif", "2nd_manual/01_manual2.gif"]
+    names = [
+        "images/01_test.tif",
+        "mask/01_test_mask.gif",
+        "1st_manual/01_manual1.gif",
+        "2nd_manual/01_manual2.gif",
+    ]
     for name in names:
         (tmp_path / "test" / name).parent.mkdir(parents=True)
         (tmp_path / "test" / name).touch()

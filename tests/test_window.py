@@ -40,10 +40,12 @@ def test_open_edit_undo_save_reopen(window, tmp_path):
     app = window(samples=None)
     app.converge()
     assert app.view.main.converged
-    assert {"Photograph", "Candidates", "Reconstruction", "Uncertainty"} <= {layer.name for layer in app.viewer.layers}
-    assert len(app.viewer.layers["Uncertainty"].data)
+    assert {"Photograph", "Candidates", "Reconstruction", "Uncertainty"} <= {
+        layer.name for layer in app.viewer.layers
+    }
+    assert app.drawn("Uncertainty")
     edge, other = app.long_vessels()[:2]
-    before, drawn = app.view.reconstruction.states, len(app.viewer.layers["Reconstruction"].data)
+    before, drawn = app.view.reconstruction.states, app.drawn("Reconstruction")
     app.move(app.middle(edge))
     assert "% likely" in app.widget.legend.pointer.text()
 
@@ -51,7 +53,7 @@ def test_open_edit_undo_save_reopen(window, tmp_path):
     app.settle()
     assert not app.view.reconstruction.selected[edge]
     assert edge in app.view.changed
-    assert len(app.viewer.layers["Reconstruction"].data) < drawn
+    assert app.drawn("Reconstruction") < drawn
     app.wait(lambda: app.view.main)
     assert app.view.main.present[edge] == 0
 
@@ -93,7 +95,9 @@ def test_questions_alternatives_and_sweep(window):
     for key in "120":
         app.wait(lambda: guide.question)
         question, (low, high) = guide.question, app.widget.scene.canvas.visible_box
-        assert (low < app.middle(question.edges[0])).all() and (app.middle(question.edges[0]) < high).all()
+        assert (low < app.middle(question.edges[0])).all() and (
+            app.middle(question.edges[0]) < high
+        ).all()
         app.press(key)
         app.press(key)  # a bounce must not answer a question that nobody has seen
         app.settle()
@@ -154,16 +158,17 @@ def test_each_tool_is_one_step(window, photograph):
 def test_hiding_overlays_red_free_heat_maps_and_measurements(window, photograph):
     app = window(photograph, samples=32)
     app.press("H")
-    assert not app.viewer.layers["Reconstruction"].visible
+    app.settle()
+    assert not app.drawn("Reconstruction")
     app.press("H")
     app.press("G")
     app.widget.legend.choice.setCurrentIndex(app.widget.legend.choice.findData("difference"))
     app.widget.tabs.setCurrentWidget(app.widget.readings)
     app.converge()
-    assert app.viewer.layers["Reconstruction"].visible
+    assert app.drawn("Reconstruction")
     assert np.ptp(app.viewer.layers["Photograph"].data, axis=2).max() == 0
     assert set(app.view.marginals) == {"gibbs", "perturb"}
-    assert len(app.viewer.layers["Uncertainty"].data) > 500
+    assert app.drawn("Uncertainty") > 500
     table = app.widget.readings.table
     assert any("px" in table.topLevelItem(k).text(1) for k in range(table.topLevelItemCount()))
     app.push(app.widget.readings.rank)
@@ -231,7 +236,9 @@ def test_an_unreadable_file_gets_one_plain_message(window, tmp_path):
 def test_a_worklist(window, tmp_path):
     for folder, name in ("images", "21_a.png"), ("images", "22_b.jpg"), ("mask", "21_a_mask.png"):
         (tmp_path / folder).mkdir(exist_ok=True)
-        shutil.copy(SAMPLES / ("retina.jpg" if "jpg" in name else "phantom.png"), tmp_path / folder / name)
+        shutil.copy(
+            SAMPLES / ("retina.jpg" if "jpg" in name else "phantom.png"), tmp_path / folder / name
+        )
     app = window(tmp_path)
     day = app.widget.day
     app.wait(lambda: app.view)
@@ -247,7 +254,11 @@ def test_a_worklist(window, tmp_path):
     assert app.view.review.origin.name == "22_b.jpg"
     app.press("P")
     app.settle()
-    assert (app.view.review.status, app.view.review.note, app.view.review.edit_count) == ("done", "a hazy one", 0)
+    assert (app.view.review.status, app.view.review.note, app.view.review.edit_count) == (
+        "done",
+        "a hazy one",
+        0,
+    )
     day.worklist.sort_by_doubt()
     app.wait(lambda: day.list.item(0).text().startswith("22_b.jpg"))
 

@@ -27,6 +27,8 @@ from napari_vesselunc.learn.max_margin import Example, fit_costs
 from training.datasets import Case, cases
 
 FOLDS = 3
+# These HRF labels mark hardly any crossing, so their trees fall apart at each one.
+BROKEN_TREES = {f"0{number}_h" for number in range(1, 6)}
 # Margins, against 1 for a false segment 25 pixels long. A missed one loses all that lies beyond it.
 MISSED, OTHER_KIND, REVERSED, LINK, MISSED_LINK = 3.0, 1.0, 0.5, 0.5, 3.5
 # The classifiers' log-odds, taken at face value, are where learning starts.
@@ -168,7 +170,9 @@ def main() -> None:
     chosen = [
         c for c in cases(args.data, "training", "validation") if c.av and c.source != args.without
     ]
-    images = [prepare(case, args.weights / "network.onnx") for case in chosen]
+    images = [
+        prepare(c, args.weights / "network.onnx") for c in chosen if c.name not in BROKEN_TREES
+    ]
     training = [image for image in images if image.case.split == "training"]
     examples = []
     for fold in range(FOLDS):  # costs are learnt on scores of images that the classifiers never saw

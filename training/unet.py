@@ -1,5 +1,7 @@
 """A U-Net that works at half the frame's size and predicts each 2×2 block of pixels."""
 
+from itertools import pairwise
+
 import torch
 from torch import nn
 from torch.nn import functional
@@ -28,7 +30,7 @@ class UNet(nn.Module):
         super().__init__()
         self.down = nn.ModuleList([nn.Sequential(_layer(5, 32, 4, 2), Residual(32, 1))])
         self.narrow, self.up = nn.ModuleList(), nn.ModuleList()
-        for level, (fine, coarse) in enumerate(zip(WIDTHS, WIDTHS[1:], strict=False)):
+        for level, (fine, coarse) in enumerate(pairwise(WIDTHS)):
             depth = 1 if level == 0 else 2
             self.down.append(nn.Sequential(_layer(fine, coarse, 3, 2), Residual(coarse, depth)))
             self.narrow.append(_layer(coarse, fine, 1))

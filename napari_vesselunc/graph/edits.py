@@ -87,10 +87,9 @@ class Draft:
 
     def after(self, edit: Edit, place: int) -> "Draft":
         candidates = _redrawn(self.candidates, edit)
-        grown = [(0, len(candidates) - len(self.values)), (0, 0)]
-        values, authors = (
-            np.pad(a, grown, constant_values=FREE) for a in (self.values, self.authors)
-        )
+        blank, known = Draft.of(candidates), len(self.values)
+        values, authors = blank.values, blank.authors
+        values[:known], authors[:known] = self.values, self.authors
         values[np.isin(authors, edit.replaces)] = FREE
         for edge, aspect, value in edit.decisions:
             cell = edge, ASPECTS.index(aspect)

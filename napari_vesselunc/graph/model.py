@@ -59,7 +59,7 @@ class Model(NamedTuple):
         # A pattern stays if it holds all the required edges of its node and no forbidden arc.
         worth = np.append(np.where(allowed[:, 1:], required[:, None], -4), 0)
         needed = np.bincount(self.ends[required].ravel(), minlength=self.node_count)
-        held = sum(worth[column] for column in self.patterns.T)
+        held = worth[self.patterns.T].sum(axis=0)
         return self.keeping(held == needed[self.pattern_nodes])._replace(allowed=allowed)
 
 

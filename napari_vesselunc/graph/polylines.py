@@ -22,7 +22,7 @@ class Polylines:
     def __len__(self) -> int:
         return len(self.first) - 1
 
-    def __getitem__(self, line: int) -> NDArray[np.float64]:
+    def __getitem__(self, line: int | np.integer) -> NDArray[np.float64]:
         return self.points[self.first[line] : self.first[line + 1]]
 
     def __iter__(self) -> Iterator[NDArray[np.float64]]:
@@ -62,7 +62,7 @@ class Polylines:
         return np.linalg.norm(np.diff(self.tips, axis=1)[:, 0], axis=1)
 
     def sum(self, values: NDArray) -> NDArray[np.float64]:
-        return np.bincount(self.owner, values, len(self))
+        return np.bincount(self.owner, values, len(self)).astype(float)
 
     def mean(self, values: NDArray) -> NDArray[np.float64]:
         return self.sum(values) / np.diff(self.first)

@@ -1,6 +1,7 @@
 """Our layers in the viewer, and the camera."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import cv2
@@ -24,6 +25,8 @@ WIDTHS = {
 }
 """Layers from the bottom up, with their line widths on the screen."""
 
+_ROOM = {"Uncertainty": 5000, "Markers": 5000}  # spare strokes, for layers that start nearly empty
+
 
 def red_free(pixels: NDArray) -> NDArray:
     """Green shows vessels best. Local equalisation brings out the faint ones."""
@@ -40,7 +43,6 @@ class Canvas(QObject):
         super().__init__(parent)
         self.viewer, self.camera, self._adopt = viewer, viewer.scene.camera, adopt
         self.layers: dict[str, Layer] = {}
-        self.overlays_hidden = False
         self.pending: dict[str, Callable[[], Any]] = {}
         self._timer = QTimer(self)
         self._timer.timeout.connect(self._next)
@@ -70,19 +72,17 @@ class Canvas(QObject):
 
     def fit_widths(self) -> None:
         for name in self.layers.keys() & WIDTHS.keys():
-            self._queue(f"width of {name}", lambda name=name: self._fit_width(name))  # type: ignore[misc]
-
-    def hide_overlays(self, hidden: bool) -> None:
-        self.overlays_hidden = hidden
-        for name in self.layers.keys() & WIDTHS.keys():
-            self.layers[name].visible = not hidden
+            self._queue(f"width of {name}", partial(self._fit_width, name))
 
     def blank(self) -> None:
-        """At once, so that nothing of one image is ever seen on another."""
+        """The lines go at once, so that nothing of one image is ever seen on another."""
         self.pending.clear()
-        for layer in self.layers.values():
-            layer.visible = False
+        for name, layer in self.layers.items():
             layer.metadata.clear()
+            if name in WIDTHS:
+                self._set_strokes(name, NOTHING)
+            else:
+                self._queue(name, partial(setattr, layer, "visible", False))
 
     def forget(self, layer: Layer) -> None:
         self.layers = {name: kept for name, kept in self.layers.items() if kept is not layer}
@@ -122,30 +122,31 @@ class Canvas(QObject):
             )
 
     def _set_strokes(self, name: str, strokes: Strokes) -> None:
-        layer = self.layers.get(name)
-        if layer is None and not len(strokes.vectors) and name == "Expert tracing":
+        """Written into the layer's array: a new array would make napari redo far more."""
+        layer, count = self.layers.get(name), len(strokes.vectors)
+        if layer is None and not count and name == "Expert tracing":
             return
+        if layer is not None and not count and not layer.edge_color[:, 3].any():
+            return
+        room = 0 if layer is None else len(layer.data)
+        size = room if room > count else _ROOM.get(name, 1000) + 2 * count
+        vectors, colours = np.zeros((size, 2, 2), np.float32), np.zeros((size, 4), np.float32)
+        vectors[:count], colours[:count] = strokes
         if layer is None:
-            layer = Vectors(
-                NOTHING.vectors,
-                name=name,
-                vector_style="line",
-                opacity=1,
-                blending="translucent_no_depth",
+            style = {"vector_style": "line", "opacity": 1, "blending": "translucent_no_depth"}
+            width = WIDTHS[name] / self.zoom
+            self._insert(
+                name, Vectors(vectors, name=name, edge_color=colours, edge_width=width, **style)
             )
-            self._insert(name, layer)
-        shown = not self.overlays_hidden and (layer.visible or not layer.metadata.get("drawn"))
-        if not len(strokes.vectors) and not len(layer.data):
             return
-        layer.visible = False  # or napari would build the mesh once for each assignment
-        if not np.array_equal(layer.data, strokes.vectors):
-            layer.data = strokes.vectors
-        if len(strokes.vectors):
-            with layer.events.edge_color.blocker():
-                layer.edge_color = strokes.colours
-        layer.edge_width, layer.metadata["drawn"] = WIDTHS[name] / self.zoom, True
-        layer.visible = shown
+        if size > room:
+            layer.data = vectors
+        layer.data[:] = vectors
+        with layer.events.edge_color.blocker():
+            layer.edge_color = colours
+        layer.refresh(thumbnail=False, extent=False, highlight=False)
 
     def _fit_width(self, name: str) -> None:
-        if layer := self.layers.get(name):
-            layer.edge_width = WIDTHS[name] / self.zoom
+        layer, width = self.layers.get(name), WIDTHS[name] / self.zoom
+        if layer is not None and not 0.85 < layer.edge_width / width < 1.15:
+            layer.edge_width = width

@@ -1,6 +1,7 @@
 """One question with its answers, each a button with a picture."""
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,7 +24,7 @@ class Card(QWidget):
     ) -> None:
         super().__init__()
         self._preview, self.text = preview, label(style=HEADING)
-        self.buttons = [button("", lambda k=k: answer(k)) for k in range(MAX_ANSWERS)]  # type: ignore[misc]
+        self.buttons = [button("", partial(answer, k)) for k in range(MAX_ANSWERS)]
         for choice in self.buttons:
             choice.setIconSize(QSize(_PICTURE, _PICTURE))
             choice.setStyleSheet("text-align: left; padding: 2px;")
@@ -48,7 +49,6 @@ class Card(QWidget):
 
     def eventFilter(self, watched: QObject | None, event: QEvent | None) -> bool:
         if event and event.type() in (QEvent.Type.Enter, QEvent.Type.Leave):
-            self._preview(
-                self.buttons.index(watched) if event.type() == QEvent.Type.Enter else None
-            )  # type: ignore[arg-type]
+            under = [k for k, choice in enumerate(self.buttons) if choice is watched]
+            self._preview(under[0] if event.type() == QEvent.Type.Enter else None)
         return False

@@ -36,9 +36,7 @@ class Day(QWidget):
             QLineEdit(),
         )
         self.list.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        self.list.clicked.connect(
-            lambda index: self.worklist and self._go(self.worklist.items[index.row()])
-        )
+        self.list.clicked.connect(lambda index: self._go_to_row(index.row()))
         self.status.addItems([status.capitalize() for status in STATUSES])
         self.status.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.status.activated.connect(lambda index: self.mark(status=STATUSES[index]))
@@ -55,9 +53,7 @@ class Day(QWidget):
             button("Previous", lambda: self.step(-1), "P"),
             button("Next", lambda: self.step(1), "N"),
         )
-        by_doubt = button(
-            "Most uncertain first", lambda: self.worklist and self.worklist.sort_by_doubt()
-        )
+        by_doubt = button("Most uncertain first", self._sort)
         self.setLayout(
             column(
                 self.list,
@@ -116,12 +112,7 @@ class Day(QWidget):
                     review.note,
                 )
         items = self.worklist.items if self.worklist else []
-        rows = [
-            " · ".join(
-                filter(None, [i.path.name, i.status, i.doubt and f"{i.doubt:.0%} in doubt", i.note])
-            )
-            for i in items
-        ]
+        rows = [str(item) for item in items]
         if rows != self._rows:
             self._rows = rows
             self.list.clear()
@@ -129,6 +120,14 @@ class Day(QWidget):
         if self.worklist:
             self.list.setCurrentRow(items.index(self.worklist.current))
         self._compare_with_expert(view)
+
+    def _go_to_row(self, row: int) -> None:
+        if self.worklist:
+            self._go(self.worklist.items[row])
+
+    def _sort(self) -> None:
+        if self.worklist:
+            self.worklist.sort_by_doubt()
 
     def _start(self, worklist: Worklist) -> None:
         self.close_folder()
@@ -178,5 +177,8 @@ def _expert(view: View, tracing: Path) -> tuple[strokes.Strokes, str]:
     labels = Labels.read(tracing)
     scores, web = Scorer(labels)(view.draft.candidates, view.reconstruction.states), labels.skeleton
     lines = strokes.chain(web.points[np.column_stack(web.links.nonzero())])
-    text = "Green: the expert. We found {recall:.0%} of it, and {precision:.0%} of ours is right (F1 {f1:.3f}); {paths_correct:.0%} of its paths are whole."
+    text = (
+        "Green: the expert. We found {recall:.0%} of it, and {precision:.0%} of ours is right "
+        "(F1 {f1:.3f}). {paths_correct:.0%} of its paths are whole."
+    )
     return strokes.painted(lines, (40, 235, 120)), text.format(**scores)

@@ -121,9 +121,7 @@ class Guide(QWidget):
             self._sample = (self._sample + step) % len(samples)
             self._scene.preview = samples[self._sample]
             self._scene.show()
-            self._widget.say(
-                f"Sample {self._sample + 1} of {len(samples)}. Escape returns to the reconstruction."
-            )
+            self._widget.say(f"Sample {self._sample + 1} of {len(samples)}. Escape goes back.")
 
     def next_region(self) -> None:
         """Moving on from a region counts it as inspected."""

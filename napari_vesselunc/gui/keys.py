@@ -23,8 +23,8 @@ def key_actions(widget: "VesselWidget") -> dict[str, Callable[[], Any]]:
         "L": gestures.lock_tree,
     }
 
-    def toggle_red_free() -> None:
-        scene.red_free = not scene.red_free
+    def toggle(setting: str) -> None:
+        setattr(scene, setting, not getattr(scene, setting))
         scene.show()
 
     return {
@@ -43,8 +43,8 @@ def key_actions(widget: "VesselWidget") -> dict[str, Callable[[], Any]]:
         "Control-Z": widget.undo,
         "Shift-U": widget.redo,
         "Control-Shift-Z": widget.redo,
-        "H": lambda: scene.canvas.hide_overlays(not scene.canvas.overlays_hidden),
-        "G": toggle_red_free,
+        "H": partial(toggle, "hidden"),
+        "G": partial(toggle, "red_free"),
         "N": partial(widget.day.step, 1),
         "P": partial(widget.day.step, -1),
     }

@@ -37,9 +37,8 @@ class Legend(QWidget):
                 self._colours,
             )
         )
-        self.choice.currentIndexChanged.connect(
-            lambda: (self._show_scale(), chosen(self.choice.currentData()))
-        )
+        self.choice.currentIndexChanged.connect(self._show_scale)
+        self.choice.currentIndexChanged.connect(lambda: chosen(self.choice.currentData()))
         self._show_scale()
         self.show_kinds(True)
 

@@ -28,7 +28,7 @@ class Scene:
         self.asked: NDArray | None = None  # the edges of a question
         self.region: NDArray | None = None
         self.expert: Strokes = NOTHING
-        self.flash = True
+        self.flash, self.hidden = True, False
         self._drawn.clear()
         self.canvas.blank()
 
@@ -88,8 +88,12 @@ class Scene:
             "Pointer": ((), lambda: NOTHING),
         }
         for name, (inputs, make) in layers.items():
-            if self._is_new(name, (drawing, *inputs)):
-                self.canvas.draw(name, make)
+            if self._is_new(name, (drawing, self.hidden, *inputs)):
+                self.canvas.draw(name, (lambda: NOTHING) if self.hidden else make)
+
+    def follow_zoom(self) -> None:
+        self.canvas.fit_widths()
+        self.show()
 
     def point_out(self, pointer: Strokes) -> None:
         if self.view:

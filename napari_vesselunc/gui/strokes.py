@@ -125,7 +125,7 @@ class Drawing:
         return self.edges(shown, ramp(PROBABILITY, present))
 
     def markers(self, view: View, detailed: bool, zones: bool) -> Strokes:
-        """Junctions and directions would clutter the whole image, so they wait for a closer look."""
+        """Junctions and directions would clutter the whole image, so they need a close-up."""
         anatomy, states, size = self.candidates.anatomy, view.reconstruction.states, self.scale
         parts = []
         if anatomy and anatomy.disc:

@@ -1,5 +1,6 @@
 """The Correct tab: the mouse tools, and a reminder of the keys."""
 
+from functools import partial
 from typing import TYPE_CHECKING
 
 from qtpy.QtWidgets import QButtonGroup, QGridLayout, QWidget
@@ -24,9 +25,7 @@ class Toolbox(QWidget):
         self._widget, self.buttons = widget, {}
         group, grid = QButtonGroup(self), QGridLayout()
         for k, (name, tool) in enumerate(TOOLS.items()):
-            made = self.buttons[name] = button(
-                name, lambda name=name: self.choose(name), tool.key[:3]
-            )  # type: ignore[misc]
+            made = self.buttons[name] = button(name, partial(self.choose, name), tool.key[:3])
             made.setCheckable(True)
             made.setChecked(name == SELECT)
             made.setToolTip(tool.hint)

@@ -38,6 +38,10 @@ from napari_vesselunc.review.review import Review
 from napari_vesselunc.settings import Settings
 
 
+def _is_photograph(path: str) -> bool:
+    return Path(path).suffix.lower() in PHOTOGRAPH_SUFFIXES
+
+
 class VesselWidget(QWidget):
     updated, refused = Signal(), Signal(object)
 
@@ -92,7 +96,7 @@ class VesselWidget(QWidget):
 
         self._taken_over: list[Layer] = []
         self._soon = self._timer(0, self.refresh)
-        self._zoomed = self._timer(80, lambda: (self.scene.canvas.fit_widths(), self.scene.show()))
+        self._zoomed = self._timer(80, self.scene.follow_zoom)
         self._fade = self._timer(2500, self._end_flash)
         self.updated.connect(self._soon.start)
         self.refused.connect(self._show_refusal)
@@ -123,7 +127,7 @@ class VesselWidget(QWidget):
     def open_selected_layer(self) -> None:
         layer = self.viewer.layers.selection.active
         if isinstance(layer, Image) and layer not in self.scene.canvas.layers.values():
-            self.open_array(layer.data[0] if layer.multiscale else layer.data, layer.name)
+            self._open_layer(layer)
         else:
             self.say("Select an image layer of your own in the layer list first.")
 
@@ -173,7 +177,8 @@ class VesselWidget(QWidget):
         self.undo_button.setEnabled(bool(view and view.review.edit_count))
         self.redo_button.setEnabled(bool(view and view.review.can_redo))
         self.day.refresh(view)
-        if self.tabs.currentWidget() is self.readings:
+        self.live.keep_measuring(self.tabs.currentWidget() is self.readings)
+        if self.live.measuring:
             self.readings.refresh(view)
         if view is None:
             return
@@ -181,7 +186,7 @@ class VesselWidget(QWidget):
             self._welcome(view)
         elif view.draft is not before.draft:
             self.scene.preview = self.scene.asked = None
-        self.scene.zones = self.tabs.currentWidget() is self.readings
+        self.scene.zones = self.live.measuring
         news = before is not None and view.changed is not before.changed
         self.scene.flash |= news
         self.scene.show(view)
@@ -245,25 +250,21 @@ class VesselWidget(QWidget):
             target.bind_key(key, lambda _, action=action: action() and None, overwrite=True)
 
     def _inserted(self, layer: Layer) -> None:
-        path = layer.source.path
-        dropped = (
-            isinstance(layer, Image) and path and Path(path).suffix.lower() in PHOTOGRAPH_SUFFIXES
-        )
+        dropped = isinstance(layer, Image) and _is_photograph(layer.source.path or "")
         if dropped or SOURCE in layer.metadata:
             self._take_over(layer)
 
-    def _take_over(self, layer: Layer) -> None:
-        """Read the file again ourselves, so that the window agrees with the CLI."""
+    def _open_layer(self, layer: Layer) -> None:
+        """A file is read again, so that the window agrees with the CLI."""
         source = layer.metadata.get(SOURCE, layer.source.path)
-        if source is None:
-            self.open_array(layer.data, layer.name)
-        else:
+        if source and (SOURCE in layer.metadata or _is_photograph(source)):
             self.open(Path(source))
-        self._taken_over = [
-            old
-            for old in self.viewer.layers
-            if old is layer or (source and old.metadata.get(SOURCE) == source)
-        ]
+        else:
+            self.open_array(layer.data[0] if layer.multiscale else layer.data, layer.name)
+
+    def _take_over(self, layer: Layer) -> None:
+        self._open_layer(layer)
+        self._taken_over = [layer]
 
     def _removed(self, layer: Layer) -> None:
         for name in [name for name, ours in self.scene.canvas.layers.items() if ours is layer]:

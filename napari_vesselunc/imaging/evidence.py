@@ -42,7 +42,9 @@ def gather(maps: Maps, layout: Layout) -> Evidence:
     lines, positions = layout.segments, layout.positions
     width, kind, flow = along(maps, lines)
     score = at(maps.centreline, lines.points)
-    rim = cv2.distanceTransform(np.pad(maps.frame.inside, 1).astype(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_PRECISE)
+    rim = cv2.distanceTransform(
+        np.pad(maps.frame.inside, 1).astype(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_PRECISE
+    )
     rim, fork = at(rim, positions + 1), at(maps.fork, positions + 2 * layout.headings)
     calibre, mean_score = lines.quantile(width, 0.4), lines.mean(score)
 

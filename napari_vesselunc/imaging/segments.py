@@ -130,9 +130,9 @@ def _routes(
                     if node < node_of[end] and (not passed or len(at_joint[joint]) > 2):
                         routes.setdefault((node, node_of[end]), route)
                 further, beyond = length + lengths[branch], passed + counted[branch]
-                if further <= _LONGEST_SHARED / max(beyond, 1) ** 0.5 and beyond <= 2:
-                    if route or len(at_joint[joint]) > 2 or not counted[branch]:
-                        front.append((beyond, further, joint_of[end ^ 1], [*route, end]))
+                short = beyond <= 2 and further <= _LONGEST_SHARED / max(beyond, 1) ** 0.5
+                if short and (route or len(at_joint[joint]) > 2 or not counted[branch]):
+                    front.append((beyond, further, joint_of[end ^ 1], [*route, end]))
     return routes, arms
 
 
@@ -147,12 +147,12 @@ def _jumps(positions: NDArray, headings: NDArray, arms: NDArray, on_disc: NDArra
     return sorted(zip(a[kept].tolist(), b[kept].tolist(), strict=True))
 
 
-def _among_best(pairs: NDArray, cost: NDArray) -> NDArray[np.bool_]:
+def _among_best(pairs: NDArray, cost: NDArray) -> NDArray:
     nodes = pairs.ravel()
     order = np.lexsort((cost.repeat(2), nodes))
     rank = np.empty(len(nodes), int)
     rank[order] = np.arange(len(nodes)) - np.searchsorted(nodes[order], nodes[order])
-    return (rank.reshape(-1, 2) < _MAX_LINKS).all(axis=1)
+    return rank.reshape(-1, 2).max(axis=1) < _MAX_LINKS
 
 
 def _drawn(

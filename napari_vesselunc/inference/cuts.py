@@ -57,7 +57,7 @@ def crowded_sets(model: Model, selected: NDArray, used: NDArray, order: NDArray)
             free[donor] -= amount
             free[node] += amount
         room = min(selected[edge], max(free[a] + free[b] - reserve, 0))
-        if room < selected[edge] - 1e-3 and size > 2:
+        if room < selected[edge] - 1e-3 and size:
             sets.append(queue[:size].copy())
         cover[edge, 0] = min(free[a], room)
         cover[edge, 1] = room - cover[edge, 0]

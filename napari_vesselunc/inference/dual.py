@@ -21,7 +21,7 @@ from napari_vesselunc.inference.moves import pattern_odds
 from napari_vesselunc.inference.slaves import pass_messages, solve_slaves
 
 _TIE_BREAK = 1e-7
-_PASSES = 5
+_PASSES = 15
 
 
 class Decomposition(NamedTuple):
@@ -106,7 +106,7 @@ class _Search:
         self.shares += (model.weights - self.shares.sum(axis=0)) / 2
         nodes = sweep_order(model)
         for _ in range(0, steps, _PASSES):
-            dearness = pass_messages(model, self.shares, nodes, _PASSES)
+            dearness = pass_messages(model, self.shares, nodes, min(steps, _PASSES))
             before, self.bound = self.bound, solve_slaves(model, self.shares)[0]
             self._offer(np.argsort(dearness))
             if self.proven or self.bound - before < 1e-3:

@@ -57,7 +57,7 @@ def by_patterns(program: scip.Model, model: Model, start: Decomposition) -> Form
     is_open = np.diff(model.first_pattern)[nodes] > 1
     program.addObjoffset(float(prices[~is_open].sum()))
     decided = model.patterns[~is_open].ravel()
-    is_on = np.bincount(decided, minlength=model.no_arc + 1)[:-1].reshape(-1, arcs).any(axis=1)
+    is_on = np.bincount(decided, minlength=model.no_arc + 1)[:-1].reshape(-1, arcs).max(axis=1) > 0
     selected: list[Any] = is_on.astype(float).tolist()
     used: list[Any] = [1.0] * model.node_count
     for node in nodes[~is_open & (model.patterns == model.no_arc).all(axis=1)]:
@@ -65,17 +65,18 @@ def by_patterns(program: scip.Model, model: Model, start: Decomposition) -> Form
 
     rows = np.flatnonzero(is_open)
     variables = [program.addVar(vtype="B", obj=price) for price in prices[rows].tolist()]
+    no_arc = model.no_arc
     tables: dict[int, list] = {}
     at_arc: dict[int, tuple[list, list]] = {}
     for variable, node, pattern in zip(
         variables, nodes[rows], model.patterns[rows].tolist(), strict=True
     ):
         tables.setdefault(node, []).append(variable)
-        if min(pattern) == model.no_arc:
+        if min(pattern) == no_arc:
             used[node] = program.addVar(vtype="B")
             program.addCons(used[node] + variable == 1)
         for position, arc in enumerate(pattern):
-            if arc != model.no_arc:
+            if arc != no_arc:
                 at_arc.setdefault(arc, ([], []))[position > 0].append(variable)
     for table in tables.values():
         program.addCons(quicksum(table) == 1)

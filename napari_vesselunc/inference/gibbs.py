@@ -1,6 +1,6 @@
 """The metropolised Gibbs sampler: several chains of local moves and exact block moves."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import Executor
 
 import numpy as np
@@ -26,21 +26,35 @@ _KEPT_PER_BATCH = 64
 
 
 def gibbs_marginals(
-    model: Model, samples: int | None, seed: int, pool: Executor
+    model: Model,
+    samples: int | None,
+    seed: int,
+    pool: Executor,
+    checkpoint: Callable[[], None] = lambda: None,
 ) -> Iterator[Marginals]:
-    """Ever better marginals, until `samples` are drawn or, without that, until converged."""
+    """Ever better marginals, until `samples` are drawn or, without that, until converged.
+
+    `checkpoint` is called every few milliseconds, and may wait or raise.
+    """
     planner, *rngs = np.random.default_rng(seed).spawn(1 + CHAINS)
     odds = moves.pattern_odds(model)
     tables = moves.dense_tables(model, odds)
     # Scattered starts, so that agreement between the chains means something.
     chains = list(pool.map(lambda r: decompose(perturbed(model, r), 1, 1).best.states, rngs))
+    checkpoint()
     # In the paper's model nearly every block would close a cycle, and local moves suffice.
     plans = None if model.counts_only else _plans(model, odds, planner, pool)
     program, batch = (model, odds, tables, plans), 64 if plans else 512
     sweeps = max(1, 200 // max(len(model.ends), 1))  # tiny graphs can afford independent samples
 
     def advance(chain: int, size: int) -> tuple[NDArray, States]:
-        return _advance(*program, chains[chain], size, sweeps, rngs[chain])
+        parts = []
+        for done in range(0, size, batch // 2):
+            checkpoint()
+            steps, every = min(batch // 2, size - done), max(1, size // _KEPT_PER_BATCH)
+            parts.append(_advance(*program, chains[chain], steps, sweeps, every, rngs[chain]))
+        counts, kept = zip(*parts, strict=True)
+        return np.sum(counts, axis=0), np.concatenate(kept)
 
     list(pool.map(advance, range(CHAINS), [batch // 2] * CHAINS))  # burn-in
     tally, limit = Tally(model, CHAINS), samples or MAX_SAMPLES
@@ -64,14 +78,12 @@ def _plans(
     present, doubt = 1 - beliefs[:, 0], entr(beliefs).sum(axis=1)
 
     def plan(number: int, rng: np.random.Generator) -> Plan:
-        priority = present * rng.lognormal(0, 0.5, len(present))
+        noise = rng.lognormal(0, 0.5, len(present))
         if number % 2:  # the likely states, with large tables: for tangles
-            return plan_blocks(
-                model, beliefs > 10 ** rng.uniform(-2.5, -1.7), doubt * priority, 1000.0
-            )
+            return plan_blocks(model, beliefs > 10 ** rng.uniform(-4, -2), doubt * noise, 500.0)
         # Every state of the likely edges: for turning or recolouring whole subtrees.
         likely = (present[:, None] > rng.uniform(0.02, 0.3)) & (beliefs > 1e-9)
-        return plan_blocks(model, likely, priority, 100.0)
+        return plan_blocks(model, likely, present * noise, 100.0)
 
     return tuple(pool.map(plan, range(_PLANS), rng.spawn(_PLANS)))
 
@@ -85,11 +97,12 @@ def _advance(
     states: States,
     size: int,
     sweeps: int,
+    every: int,
     rng: np.random.Generator,
 ) -> tuple[NDArray, States]:
     """Move a chain's `states` on by `size` samples. Returns their counts, and some of them."""
     rows = np.empty((len(tables.layout), 4), np.int64)
-    counts, every = np.zeros(model.allowed.shape, np.int32), max(1, size // _KEPT_PER_BATCH)
+    counts = np.zeros(model.allowed.shape, np.int32)
     kept, order = (
         np.empty(((size + every - 1) // every, len(states)), np.int8),
         np.arange(len(rows)),

@@ -35,6 +35,8 @@ def solve_ilp(
             "limits/absgap": gap * max(1.0, -start.best.energy, start.best.lower_bound),
             "limits/totalnodes": MAX_NODES,
             "separating/zerohalf/freq": 0,  # odd rings of half-selected edges
+            "separating/zerohalf/maxroundsroot": -1,
+            "separating/maxstallroundsroot": -1,  # small gaps add up, and branching multiplies them
             "branching/pscost/priority": 10**5,  # strong branching costs more than it saves
             "conflict/enable": False,
             # These would draw conclusions without seeing the lazy rows.
@@ -46,8 +48,16 @@ def solve_ilp(
     )
     formulation = by_counts(program, model) or by_patterns(program, model, start)
     cycles = _Cycles(model, formulation, cuts, start.best, stop)
-    priorities = {"sepapriority": 10, "enfopriority": -10, "chckpriority": -(10**7)}
-    program.includeConshdlr(cycles, "cycles", "", **priorities, sepafreq=1, needscons=False)
+    program.includeConshdlr(
+        cycles,
+        "cycles",
+        "",
+        sepapriority=10,
+        enfopriority=-10,
+        chckpriority=-(10**7),
+        sepafreq=1,
+        needscons=False,
+    )
     program.addSol(formulation.solution(start.best.states))
     program.optimizeNogil()
     bound = max(start.best.lower_bound, min(program.getDualbound(), cycles.best.energy))

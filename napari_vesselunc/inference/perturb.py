@@ -1,6 +1,6 @@
 """The perturbation sampler: add noise to each arc's weight, and solve again."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import Executor
 
 import numpy as np
@@ -24,12 +24,21 @@ def perturbation_sample(model: Model, gap: float, seed: int, number: int) -> Rec
 
 
 def perturbation_marginals(
-    model: Model, samples: int | None, gap: float, seed: int, pool: Executor
+    model: Model,
+    samples: int | None,
+    gap: float,
+    seed: int,
+    pool: Executor,
+    checkpoint: Callable[[], None] = lambda: None,
 ) -> Iterator[Marginals]:
     tally, limit, worst_gap = Tally(model, 1), samples or MAX_SAMPLES, 0.0
 
     def draw(numbers: np.ndarray) -> list[Reconstruction]:
-        return [perturbation_sample(model, gap, seed, number) for number in numbers]
+        batch = []
+        for number in numbers:
+            checkpoint()
+            batch.append(perturbation_sample(model, gap, seed, number))
+        return batch
 
     while True:
         size = min(limit - tally.count, _BATCHES * min(4 + tally.count // 32, 32))

@@ -1,6 +1,7 @@
 """The most probable reconstruction: dual decomposition first, and the ILP for what is left."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
@@ -8,9 +9,10 @@ from napari_vesselunc.graph.model import Model
 from napari_vesselunc.inference.dual import Decomposition, decompose, rounded
 from napari_vesselunc.inference.forest import energy
 from napari_vesselunc.inference.ilp import Cuts, solve_ilp
+from napari_vesselunc.inference.pieces import solve_pieces
 from napari_vesselunc.settings import MAP_GAP
 
-_STEPS = 200
+_STEPS = 120
 
 
 def never() -> bool:
@@ -33,4 +35,10 @@ def solve(
     found = decompose(model, gap, _STEPS, start)
     if found.best.gap <= gap or stop():
         return found
-    return found._replace(best=solve_ilp(model, found, gap, {} if cuts is None else cuts, stop))
+    cuts = {} if cuts is None else cuts
+    if not model.counts_only:  # there, the branching holds the weights, and couples all pieces
+        best = solve_pieces(model, found, gap, cuts, stop)
+        if best.gap <= gap + 1e-9 or stop():
+            return found._replace(best=best)
+        found = found._replace(best=replace(best, lower_bound=found.best.lower_bound))
+    return found._replace(best=solve_ilp(model, found, gap, cuts, stop))

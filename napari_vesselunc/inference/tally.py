@@ -39,7 +39,7 @@ class Tally:
         kinds = self._kinds
         ways = [slice(0, 1), slice(1, 1 + kinds), slice(1 + kinds, None)]
         ways += [slice(1, None, kinds)] * (kinds > 1)
-        return np.stack([sum(counts.T[way]).T for way in ways])
+        return np.stack([counts[..., way].sum(axis=-1) for way in ways])
 
     def marginals(self, limit: int, until_converged: bool, gap: float = 0.0) -> Marginals:
         """Standard errors come from the spread of batch means, R-hat from that of the chains."""

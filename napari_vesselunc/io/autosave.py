@@ -46,9 +46,14 @@ def find_review(origin: Origin) -> tuple[ReviewFile | None, str]:
         try:
             near = read_review_file(beside(origin.path))
         except InputError as error:
-            raise InputError(f"its review, {beside(origin.path).name}, cannot be used: {error}") from None
+            raise InputError(
+                f"its review, {beside(origin.path).name}, cannot be used: {error}"
+            ) from None
         if near.photograph.fingerprint != origin.fingerprint:
-            near, notice = None, "The photograph has changed since its review, which no longer applies."
+            near, notice = (
+                None,
+                "The photograph has changed since its review, which no longer applies.",
+            )
     if own_copy(origin).exists():
         own = read_review_file(own_copy(origin))
     if near and own:  # the copy leads if the folder was read-only for a while
@@ -75,7 +80,7 @@ class Autosave:
         if origin.path and not path:
             self.paths.insert(0, beside(origin.path))
         self._stamps = [_stamp(path) for path in self.paths]
-        self._log, self._explicit = review.log, path is not None
+        self._log, self._first = review.log, True
         review.persist = self
 
     def __call__(self, log: tuple[Edit, ...], states: States) -> None:
@@ -84,7 +89,9 @@ class Autosave:
             (data_folder() / "reviews").mkdir(parents=True, exist_ok=True, mode=0o700)
             with FileLock(data_folder() / "saving.lock", timeout=10):
                 if self._stamps != [_stamp(path) for path in self.paths]:
-                    raise InputError("another window has changed this review; open it again to go on")
+                    raise InputError(
+                        "another window has changed this review; open it again to go on"
+                    )
                 for k, path in enumerate(self.paths):
                     try:
                         self._set_aside(path)
@@ -97,11 +104,11 @@ class Autosave:
             reason = error.strerror or "another window is busy saving"
         if not saved:
             raise InputError(f"the change could not be saved, and was not made: {reason}".lower())
-        self._explicit = True
+        self._first = False
 
     def _set_aside(self, path: Path) -> None:
         """Before the first save: a different review at this place is renamed, not replaced."""
-        if not self._explicit and (stamp := _stamp(path)):
+        if self._first and (stamp := _stamp(path)):
             old = read_review_file(path).log
             if old != self._log[: len(old)]:
                 path.rename(path.with_suffix(f".earlier-{stamp[0] // 10**9}{SUFFIX}"))

@@ -50,11 +50,17 @@ def open_input(source: Path | NDArray, settings: Settings, name: str = "image") 
     return review
 
 
-def _from_photograph(photograph: Photograph, name: str, path: Path | None, settings: Settings) -> Review:
+def _from_photograph(
+    photograph: Photograph, name: str, path: Path | None, settings: Settings
+) -> Review:
     pixels = photograph.pixels
     origin = Origin(name, path, fingerprint(pixels), photograph.micrometres, photograph.eye)
     saved, notice = find_review(origin)
-    if saved and settings.model in (None, "retina" if saved.retina else "paper") and not settings.vessels:
+    if (
+        saved
+        and settings.model in (None, "retina" if saved.retina else "paper")
+        and not settings.vessels
+    ):
         review = saved.review(settings)
         review.origin = replace(origin, micrometres=review.origin.micrometres or origin.micrometres)
     else:

@@ -40,7 +40,9 @@ class _Header(Record):
 class _Graph(Record):
     graph: _Header
     nodes: list[_Node] = Field(max_length=2 * MAX_EDGES)
-    edges: list[_Edge] = Field(max_length=MAX_EDGES, validation_alias=AliasChoices("edges", "links"))
+    edges: list[_Edge] = Field(
+        max_length=MAX_EDGES, validation_alias=AliasChoices("edges", "links")
+    )
 
 
 def from_node_link(data: Any) -> tuple[Candidates, tuple[Edit, ...]]:
@@ -81,7 +83,13 @@ def node_link(candidates: Candidates, backward: Any = False) -> dict[str, Any]:
     """The candidates alone. Edges for which `backward` is true are turned round."""
     turned = np.broadcast_to(backward, len(candidates)).tolist()
     names = [candidates.node_id(node) for node in range(len(candidates.positions))]
-    rows = zip(candidates.ends.tolist(), candidates.paths, candidates.probability.tolist(), turned, strict=True)
+    rows = zip(
+        candidates.ends.tolist(),
+        candidates.paths,
+        candidates.probability.tolist(),
+        turned,
+        strict=True,
+    )
     pairs = np.sort(candidates.ends, axis=1)
     return {
         "directed": True,
@@ -132,14 +140,20 @@ def result_graph(review: Review) -> dict[str, Any]:
         "seconds": {stage: round(seconds, 4) for stage, seconds in review.seconds.items()},
     }
     fixed = review.draft.values[:, 0]
-    columns = {"fixed": np.where(fixed == FREE, np.array(None), fixed == 1), "selected": best.selected}
+    columns = {
+        "fixed": np.where(fixed == FREE, np.array(None), fixed == 1),
+        "selected": best.selected,
+    }
     if marginals:
         forward = np.where(backward, marginals.present - marginals.forward, marginals.forward)
-        columns |= {"marginal": marginals.present.round(6), "marginal_forward": forward.clip(0).round(6)}
+        columns |= {
+            "marginal": marginals.present.round(6),
+            "marginal_forward": forward.clip(0).round(6),
+        }
         data["graph"] |= {"standard_error": marginals.standard_error, "r_hat": marginals.r_hat}
         data["graph"] |= {"sample_gap": marginals.gap} if marginals.gap else {}
     if anatomy:
-        artery = candidates.artery_chance(marginals and marginals.probabilities)
+        artery = candidates.artery_chance(marginals.probabilities if marginals else None)
         vein = np.where(best.selected, best.states % 2 == 0, artery < 0.5)
         columns["kind"] = np.array(KINDS)[vein.astype(int)]
         columns |= {"marginal_artery": artery.round(6)} if marginals else {}

@@ -43,7 +43,9 @@ def overlay(
     visible = paths.sum(((paths.points >= low) & (paths.points <= high)).all(axis=1)) > 0
     for edge in np.flatnonzero((states > 0) & visible):
         width = 2 if stressed is None or edge in stressed else 1
-        cv2.polylines(picture, [placed(paths[edge])], False, colours[edge], width, cv2.LINE_AA, _SHIFT)
+        cv2.polylines(
+            picture, [placed(paths[edge])], False, colours[edge], width, cv2.LINE_AA, _SHIFT
+        )
     if candidates.anatomy and (disc := candidates.anatomy.disc):
         centre, radius = placed(np.array(disc[:2])).tolist(), round(disc[2] * zoom * 2**_SHIFT)
         cv2.circle(picture, centre, radius, (255, 255, 255), 1, cv2.LINE_AA, _SHIFT)

@@ -63,7 +63,9 @@ class ReviewFile(Record):
             return candidates
         edges = _table(retina.edges, SEGMENT_OR_LINK, len(candidates))
         nodes = _table(retina.nodes, SEGMENT_END, len(candidates.positions))
-        return replace(candidates, anatomy=Anatomy(edges, nodes, retina.disc, retina.fovea, retina.scale))
+        return replace(
+            candidates, anatomy=Anatomy(edges, nodes, retina.disc, retina.fovea, retina.scale)
+        )
 
 
 @contextmanager
@@ -79,6 +81,10 @@ def _table(columns: dict[str, list[float]], dtype: np.dtype, count: int) -> NDAr
     for name in dtype.names or ():
         table[name] = columns[name]
     return table
+
+
+def _columns(table: NDArray) -> dict[str, list[float]]:
+    return {name: table[name].astype(float).tolist() for name in table.dtype.names or ()}
 
 
 def read_review_file(path: Path) -> ReviewFile:
@@ -97,12 +103,15 @@ class ReviewEncoder:
         anatomy, retina = review.base.anatomy, None
         if anatomy:
             retina = vars(anatomy) | {"costs": review.costs}
-            for part in ("edges", "nodes"):
-                retina[part] = {name: retina[part][name].astype(float).tolist() for name in retina[part].dtype.names}
-        header = {"format": FORMAT, "version": VERSION}
+            retina |= {"edges": _columns(anatomy.edges), "nodes": _columns(anatomy.nodes)}
+        header: dict[str, Any] = {"format": FORMAT, "version": VERSION}
         header["photograph"] = replace(review.origin, micrometres=review.micrometres)
         self._fixed = to_json(header | {"candidates": node_link(review.base), "retina": retina})
 
     def __call__(self, log: tuple[Edit, ...], states: States) -> bytes:
-        parts = self._fixed[:-1], _LOG.dump_json(log, exclude_defaults=True), to_json(states.tolist())
+        parts = (
+            self._fixed[:-1],
+            _LOG.dump_json(log, exclude_defaults=True),
+            to_json(states.tolist()),
+        )
         return b'%b,\n"log":%b,\n"states":%b}\n' % parts

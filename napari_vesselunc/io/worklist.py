@@ -33,11 +33,19 @@ class Item:
     note: str = ""
     doubt: float | None = None  # the expected error
 
+    def __str__(self) -> str:
+        doubt = "" if self.doubt is None else f"{self.doubt:.1%} in doubt"
+        return " · ".join(filter(None, [self.path.name, self.status, doubt, self.note]))
+
 
 class Worklist:
-    def __init__(self, paths: tuple[Path, ...], settings: Settings, updated: Callable[[], None]) -> None:
+    def __init__(
+        self, paths: tuple[Path, ...], settings: Settings, updated: Callable[[], None]
+    ) -> None:
         self.settings, self._updated = settings, updated
-        self.items = [Item(file) for path in paths for file in (files_in(path) if path.is_dir() else [path])]
+        self.items = [
+            Item(file) for path in paths for file in (files_in(path) if path.is_dir() else [path])
+        ]
         if not self.items:
             raise InputError(f"there are no photographs in {paths[0].name}")
         self.current = self.items[0]
@@ -76,7 +84,9 @@ class Worklist:
         if not beside(item.path).exists() and not data_folder().exists():
             return
         with suppress(InputError):
-            origin = Origin(item.path.name, item.path, fingerprint(read_photograph(item.path).pixels))
+            origin = Origin(
+                item.path.name, item.path, fingerprint(read_photograph(item.path).pixels)
+            )
             if (saved := find_review(origin)[0]) and not item.status:
                 item.status, item.note = status_of(saved.log), note_of(saved.log)
                 self._updated()

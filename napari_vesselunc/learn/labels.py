@@ -61,7 +61,7 @@ class Labels:
 
         marks = loadmat(junctions) if junctions else {}
         points = [marks[key].reshape(-1, 2) - 1.0 for key in ("BiffPos", "CrossPos") if marks]
-        return cls(channels(vessels).any(axis=2), channels(av) if av else None, *points)
+        return cls(channels(vessels).max(axis=2), channels(av) if av else None, *points)
 
     @cached_property
     def unit(self) -> float:

@@ -41,8 +41,9 @@ class Report:
             else "That is no better, so no model was written."
         )
         return (
-            f"Learnt from {self.reviews - self.held_out} reviews. On {self.held_out} others, the model got "
-            f"{self.before:.0%} of the decisions wrong before, and {self.after:.0%} after. {verdict}"
+            f"Learnt from {self.reviews - self.held_out} reviews. On {self.held_out} others, "
+            f"the model got {self.before:.0%} of the decisions wrong before, "
+            f"and {self.after:.0%} after. {verdict}"
         )
 
 
@@ -53,9 +54,7 @@ def learn_from_reviews(
     progress: Callable[[float], None] = lambda _: None,
 ) -> Report:
     if output.suffix == SUFFIX or not output.parent.is_dir() or output.is_dir():
-        raise InputError(
-            f"{output.name}: the model needs a file name such as model.json, in a folder that exists"
-        )
+        raise InputError(f"{output.name}: name a file such as model.json, in a folder that exists")
     examples = [example(draft) for draft in _drafts(paths)]
     if len(examples) < LEAST_REVIEWS:
         raise InputError(
@@ -76,15 +75,15 @@ def learn_from_reviews(
 
 
 def example(draft: Draft) -> Example:
-    return Example(retina_terms(draft.candidates), 1.0 * ~draft.allowed())
+    return Example(retina_terms(draft.candidates), np.where(draft.allowed(), 0.0, 1.0))
 
 
 def mistakes(examples: list[Example], costs: Costs) -> float:
     broken = decided = 0
     for each in examples:
         states = decompose(each.terms.model(costs), 1e-3, 30).best.states
-        broken += np.count_nonzero(each.margins[np.arange(len(states)), states])
-        decided += np.count_nonzero(each.margins.any(axis=1))
+        broken += int(each.margins[np.arange(len(states)), states].sum())
+        decided += int(each.margins.max(axis=1).sum())
     return broken / decided
 
 

@@ -111,7 +111,7 @@ class Scorer:
         """Within arteries, within veins, and from one to the other."""
         assert self.labels.colours is not None
         arteries, veins = self._clear
-        webs = [*self.labels.trees, Web.of_mask(self.labels.colours.any(axis=2))]
+        webs = [*self.labels.trees, Web.of_mask(self.labels.colours.max(axis=2))]
         places = [(arteries, arteries), (veins, veins), (arteries, veins)]
         return [_Journeys(web, *pair, self.unit) for web, pair in zip(webs, places, strict=True)]
 

@@ -96,7 +96,7 @@ class _Sketch:
         self.decide(Decision(edge, "present", True))
 
     def is_loose(self, node: int) -> bool:
-        return np.count_nonzero(self.candidates.ends[self.states > 0] == node) <= 1
+        return int((self.candidates.ends[self.states > 0] == node).sum()) <= 1
 
 
 def anatomy_of(candidates: Candidates) -> Anatomy:

@@ -5,9 +5,10 @@ and sample. They publish into an immutable `View`, and only while their run is t
 """
 
 import logging
-from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Callable, Iterator
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
+from functools import partial
 from threading import Event, Lock
 from typing import Any
 
@@ -21,6 +22,7 @@ from napari_vesselunc.graph.results import Marginals, Reconstruction
 from napari_vesselunc.inference.dual import Decomposition
 from napari_vesselunc.inference.tally import given
 from napari_vesselunc.measure import Key, Measurement, Measurer
+from napari_vesselunc.review.history import Step
 from napari_vesselunc.review.questions import Queue, spread
 from napari_vesselunc.review.review import Review
 from napari_vesselunc.review.stakes import readings
@@ -49,6 +51,7 @@ class LiveReview:
         """Both callbacks are called on worker threads."""
         self.view: View | None = None
         self.extra_samplers: tuple[str, ...] = ()
+        self.measuring = False
         self.rank_by: Key | None = None
         self._updated, self._refused = updated, refused
         self._editor = ThreadPoolExecutor(1, "vesselunc-editor")
@@ -115,6 +118,12 @@ class LiveReview:
         """Run work that no edit needs to wait for."""
         self._workers.submit(self._guarded, job)
 
+    def keep_measuring(self, wanted: bool) -> None:
+        """Measurements are made only while somebody looks at them."""
+        begins, self.measuring = wanted and not self.measuring, wanted
+        if begins:
+            self.aside(partial(self._measure, self._stale))
+
     def pause(self, paused: bool) -> None:
         (self._running.clear if paused else self._running.set)()
 
@@ -125,17 +134,20 @@ class LiveReview:
 
     def restart(self) -> None:
         ticket = self._opened
-        self.call(lambda: self.view and self._show(self.view.review, ticket))
+        if view := self.view:
+            self.call(partial(self._show, view.review, ticket))
 
     def close(self) -> None:
         self.clear()
-        self._updated = self._refused = lambda *_: None
+        self._updated, self._refused = lambda: None, lambda _: None
         self._editor.shutdown(wait=False)
         self._workers.shutdown(wait=False, cancel_futures=True)
 
     def _guarded(self, job: Callable[[], Any]) -> None:
         try:
             job()
+        except CancelledError:
+            pass
         except InputError as error:
             self._refused(error)
         except Exception as error:
@@ -160,28 +172,31 @@ class LiveReview:
         if old and old.main and not view.main and review.settings.sampler == "gibbs":
             # Earlier samples that obey a further decision are samples of the new distribution.
             same = old.draft.candidates is view.draft.candidates
-            if same and (review.model.allowed <= old.draft.allowed()).all():
-                if early := given(old.main, review.model.allowed):
-                    self._publish(stale, marginals={"gibbs": early}, queue=self._queue(view, early))
+            narrower = same and (review.model.allowed <= old.draft.allowed()).all()
+            if narrower and (early := given(old.main, review.model.allowed)):
+                self._publish(stale, marginals={"gibbs": early}, queue=self._queue(view, early))
         prove, step = review.prover(stale.is_set), review.step
         names = [
             n for n in dict.fromkeys((review.settings.sampler, *self.extra_samplers)) if n != "none"
         ]
-        streams = {name: review.sampler(name) for name in names}
+        streams = {
+            name: review.sampler(name, partial(self._checkpoint, stale), spare_cores=1)
+            for name in names
+        }
         with self._lock:
             if not stale.is_set():
                 self._workers.submit(self._guarded, lambda: self._sample(view, streams, stale))
                 self._workers.submit(self._guarded, lambda: self._prove(review, step, prove, stale))
 
     def _prove(
-        self, review: Review, step: Any, prove: Callable[[], Decomposition], stale: Event
+        self, review: Review, step: Step, prove: Callable[[], Decomposition], stale: Event
     ) -> None:
-        if stale.wait(0.15):  # people often edit in bursts
+        if stale.wait(0.3):  # people often edit in bursts
             return
         solution = prove()
 
         def adopt() -> None:
-            if not stale.is_set() and (old := self.view):
+            if not stale.is_set() and (old := self.view) and review.status != "done":
                 step.solution, best = solution, solution.best
                 if np.array_equal(best.states, old.reconstruction.states):
                     self._publish(stale, reconstruction=best)
@@ -195,24 +210,25 @@ class LiveReview:
             if not stale.is_set():
                 self._editor.submit(self._guarded, adopt)
 
-    def _sample(self, view: View, streams: dict, stale: Event) -> None:
+    def _checkpoint(self, stale: Event) -> None:
+        while not stale.is_set():
+            if self._running.wait(0.05):
+                return
+        raise CancelledError
+
+    def _sample(self, view: View, streams: dict[str, Iterator[Marginals]], stale: Event) -> None:
+        if stale.wait(0.05):  # let the window draw the edit first
+            return
         for name, stream in streams.items():
-            main, round_number = name == view.review.settings.sampler, 0
-            while not stale.is_set() and (marginals := next(stream, None)):
-                round_number += 1
-                if (now := self.view) is None:
-                    break
-                self._publish(stale, marginals=now.marginals | {name: marginals})
-                if (
-                    main
-                    and len(marginals.samples)
-                    and (round_number == 1 or marginals.progress == 1)
-                ):
+            for count, marginals in enumerate(stream):
+                self._publish(stale, marginals=(self.view or view).marginals | {name: marginals})
+                # The queue and the intervals are dear, so they follow the first and last rounds.
+                due = name == view.review.settings.sampler and (
+                    count == 0 or marginals.progress == 1
+                )
+                if due and len(marginals.samples) and not stale.is_set():
                     self._publish(stale, queue=self._queue(view, marginals))
                     self._measure(stale)
-                while not self._running.wait(0.05) and not stale.is_set():
-                    pass
-            stream.close()
         if view.review.settings.sampler in ("none", "exact"):
             self._measure(stale)
         self._publish(stale, sampling=False)
@@ -232,7 +248,7 @@ class LiveReview:
         return Queue(view.draft, samples, effect)
 
     def _measure(self, stale: Event) -> None:
-        if (view := self.view) and not stale.is_set():
+        if self.measuring and (view := self.view) and not stale.is_set():
             states = view.reconstruction.states
             samples = view.main.samples if view.main else states[None][:0]
             self._publish(stale, measurements=self._measurer_of(view).measure(states, samples))

@@ -18,7 +18,7 @@ from napari_vesselunc.graph.model import States
 from napari_vesselunc.review.stakes import error_of, facts
 from napari_vesselunc.review.topics import DOUBT, MAX_ANSWERS, Topic, topics
 
-_SAMPLES = 512
+_SAMPLES = 384
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,9 +89,10 @@ def _explained(outcomes: list[NDArray], deviations: NDArray) -> NDArray[np.float
     columns = np.tile(np.arange(count), len(table))
     shape = ((MAX_ANSWERS + 1) * len(table), count)
     member = csr_array((np.ones(len(rows), np.float32), (rows, columns)), shape=shape)
-    sums, sizes = member @ deviations, np.diff(member.indptr)
-    between = np.einsum("ij,ij->i", sums, sums) / np.maximum(sizes, 1) / count
-    by_chance = (deviations**2).sum() / count**2 * (sizes > 0) * (1 - sizes / count)
+    gram, sizes = (deviations @ deviations.T).astype(np.float32), np.diff(member.indptr)
+    squares = np.bincount(rows, (member @ gram)[rows, columns], shape[0])
+    between = squares / np.maximum(sizes, 1) / count
+    by_chance = gram.trace() / count**2 * (sizes > 0) * (1 - sizes / count)
     # Outcomes past the last answer end in "cannot tell", which teaches nothing.
     return (between - by_chance).reshape(len(table), -1)[:, :MAX_ANSWERS].sum(axis=1)
 

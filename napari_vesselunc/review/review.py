@@ -21,6 +21,7 @@ from napari_vesselunc.imaging.field import standard_frame
 from napari_vesselunc.imaging.network import Maps, score_maps
 from napari_vesselunc.inference.dual import Decomposition, decompose
 from napari_vesselunc.inference.exact import exact_marginals
+from napari_vesselunc.inference.forest import energy
 from napari_vesselunc.inference.gibbs import gibbs_marginals
 from napari_vesselunc.inference.ilp import Cuts
 from napari_vesselunc.inference.perturb import perturbation_marginals
@@ -72,8 +73,14 @@ class Review:
             places = culprits(self._free_model(self.candidates), self.draft, [])
             names = ", ".join(map(self.candidates.edge_name, self._edges_of(places)))
             raise InputError(f"the fixed values of these edges cannot all hold: {names}")
+        if states is not None and len(states) != len(self.candidates):
+            raise ValueError("there must be one state for each candidate")
         start = None if states is None else _unproven(states)
-        self.step.solution = decompose(self.model, MAP_GAP, _QUICK_STEPS, start)
+        found = decompose(self.model, MAP_GAP, _QUICK_STEPS, start)
+        if states is not None and self.status == "done":  # frozen, even if a better one turns up
+            frozen = replace(found.best, states=states, energy=energy(self.model, states))
+            found = found._replace(best=frozen) if np.isfinite(frozen.energy) else found
+        self.step.solution = found
 
     @property
     def step(self) -> Step:
@@ -167,11 +174,34 @@ class Review:
             return lambda: start
         return lambda: solve(model, gap, start, self._cuts, stop)
 
-    def sampler(self, name: str | None = None) -> Iterator[Marginals]:
+    def sampler(
+        self,
+        name: str | None = None,
+        checkpoint: Callable[[], None] = lambda: None,
+        spare_cores: int = 0,
+    ) -> Iterator[Marginals]:
         """Ever better marginals, given the present edits. Safe to consume on another thread."""
-        return _sample(
-            self.model, self.reconstruction.states, name or self.settings.sampler, self.settings
+        model, best, settings = self.model, self.reconstruction.states, self.settings
+        name, workers = (
+            name or settings.sampler,
+            settings.workers or max(core_count() - spare_cores, 1),
         )
+        gap = SAMPLE_GAP if settings.gap is None else settings.gap
+
+        def stream() -> Iterator[Marginals]:
+            with ThreadPoolExecutor(workers, "vesselunc-sampler") as pool:
+                if name == "gibbs":
+                    yield from gibbs_marginals(
+                        model, settings.samples, settings.seed, pool, checkpoint
+                    )
+                elif name == "perturb":
+                    yield from perturbation_marginals(
+                        model, settings.samples, gap, settings.seed, pool, checkpoint
+                    )
+                elif name == "exact":
+                    yield exact_marginals(model, best)
+
+        return stream()
 
     def _free_model(self, candidates: Candidates) -> Model:
         if self._unedited is None or self._unedited[0] is not candidates:
@@ -212,14 +242,3 @@ def note_of(log: tuple[Edit, ...]) -> str:
 
 def _unproven(states: States) -> Decomposition:
     return Decomposition(Reconstruction(states, np.inf, -np.inf), np.zeros((2, 1)))
-
-
-def _sample(model: Model, best: States, name: str, settings: Settings) -> Iterator[Marginals]:
-    with ThreadPoolExecutor(settings.workers or core_count(), "vesselunc-sampler") as pool:
-        if name == "gibbs":
-            yield from gibbs_marginals(model, settings.samples, settings.seed, pool)
-        elif name == "perturb":
-            gap = SAMPLE_GAP if settings.gap is None else settings.gap
-            yield from perturbation_marginals(model, settings.samples, gap, settings.seed, pool)
-        elif name == "exact":
-            yield exact_marginals(model, best)

@@ -13,7 +13,7 @@ from napari_vesselunc.graph.candidates import Candidates
 from napari_vesselunc.graph.model import States
 from napari_vesselunc.inference.forest import find
 
-_PLACES, _PAIRS, _NEAR = 600, 3000, 130.0  # the last in frame pixels
+_PLACES, _PAIRS, _NEAR = 600, 2000, 130.0  # the last in frame pixels
 
 
 def readings(samples: States, kinds: int) -> NDArray[np.int8]:
