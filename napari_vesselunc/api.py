@@ -9,7 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from napari_vesselunc.io.inputs import open_input
-from napari_vesselunc.measure import Measurement, Measurer
+from napari_vesselunc.io.results import measured
+from napari_vesselunc.measure import Measurement
 from napari_vesselunc.review.review import Review
 from napari_vesselunc.settings import Settings
 
@@ -29,9 +30,7 @@ def reconstruct(source: str | PathLike | NDArray, **settings: Any) -> Review:
 
 def measurements(review: Review) -> list[Measurement]:
     """With intervals, if the review has been sampled since its last edit."""
-    states = review.reconstruction.states
-    samples = review.marginals.samples if review.marginals else states[None][:0]
-    return Measurer(review.candidates, review.micrometres).measure(states, samples)
+    return measured(review)[1]
 
 
 def settle(review: Review) -> Review:

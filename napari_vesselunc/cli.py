@@ -21,7 +21,9 @@ def parser() -> argparse.ArgumentParser:
     add("--workers", type=int, metavar="N", help="default: all cores; results never depend on it")
     add("--micrometres", type=float, metavar="SIZE", help="of a pixel, at the retina")
     add("--costs", type=Path, metavar="MODEL", help="a model from `vesselunc learn`")
-    add("--vessels", type=Path, metavar="MAP", help="another tool's vessel mask or probability map")
+    add(
+        "--vessels", type=Path, metavar="MAP", help="another tool's vessel map, or a folder of them"
+    )
 
     top = argparse.ArgumentParser(
         "vesselunc", description="Retinal vessel trees with uncertainty. With no command: view."

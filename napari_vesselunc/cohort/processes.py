@@ -11,6 +11,8 @@ from multiprocessing.connection import Connection, wait
 from multiprocessing.process import BaseProcess
 from typing import Any
 
+import cv2
+
 from napari_vesselunc.cohort.job import Job, Outcomes, run_job
 
 CRASHED = "the process that worked on it ended suddenly; it may have run out of memory"
@@ -56,7 +58,7 @@ def _start(workers: dict[Any, BaseProcess]) -> Any:
 
 def _serve(pipe: Connection) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent answers Ctrl+C
-    # OpenCV keeps its threads: limited to one, it rounds differently, and results would differ.
+    cv2.setNumThreads(1)
     with suppress(EOFError, OSError):
         while True:
             pipe.send(run_job(pipe.recv()))

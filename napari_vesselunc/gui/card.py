@@ -38,11 +38,18 @@ class Card(QWidget):
         for k, choice in enumerate(self.buttons):
             choice.setVisible(k < len(question.answers))
         for k, (choice, answer) in enumerate(zip(self.buttons, question.answers, strict=False)):
-            share = "" if np.isnan(answer.probability) else f"   {answer.probability:.0%}"
+            share = (
+                "" if np.isnan(answer.probability) else f"\n       {answer.probability:.0%} likely"
+            )
             choice.setText(f"  {k + 1}   {answer.label}{share}".replace("&", "&&"))
             side = round(_PICTURE * self.devicePixelRatioF())
             picture = overlay(
-                view.review.pixels, view.draft.candidates, answer.preview, side, box, question.edges
+                view.review.pixels,
+                view.draft.candidates,
+                question.preview(k, view.draft.candidates, view.reconstruction.states),
+                side,
+                box,
+                question.edges,
             )
             image = QImage(picture.tobytes(), side, side, 3 * side, QImage.Format.Format_RGB888)
             choice.setIcon(QIcon(QPixmap.fromImage(image.copy())))

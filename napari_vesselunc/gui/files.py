@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -82,8 +83,13 @@ class FileMenu(QMenu):
             from napari_vesselunc.api import settle
             from napari_vesselunc.io.results import write_results
 
-            place = folder / Path(review.origin.name).stem
-            write_results(settle(review), place)
+            stem = Path(review.origin.name).stem
+            places = (folder / (f"{stem}-{k}" if k > 1 else stem) for k in count(1))
+            place = next(place for place in places if not place.exists())
+            try:
+                write_results(settle(review), place)
+            except OSError as error:
+                raise InputError(f"the results could not be written: {error.strerror}") from None
             return lambda: self._widget.say(f"The results are in {place}.")
 
         self._with_review(job)

@@ -181,10 +181,11 @@ class Guide(QWidget):
         self._scene.show()
 
     def _preview(self, choice: int | None) -> None:
-        """The answer on its own edges and the tree that follows, until the pointer leaves."""
-        self._scene.preview = (
-            self.question.answers[choice].preview if self.question and choice is not None else None
-        )
+        view, self._scene.preview = self._scene.view, None
+        if view and self.question and choice is not None:
+            self._scene.preview = self.question.preview(
+                choice, view.draft.candidates, view.reconstruction.states
+            )
         self._scene.show()
 
     def _withdraw(self) -> None:

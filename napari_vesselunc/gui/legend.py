@@ -12,8 +12,8 @@ from napari_vesselunc.io.overlay import ARTERY, VEIN, VESSEL
 HEAT_MAPS = {
     "doubt": ("Glow where unsure", ((45, 48, 55), strokes.DOUBT), "sure", "unsure"),
     "gibbs": ("Probability (Gibbs)", strokes.PROBABILITY, "0%", "100%"),
-    "perturb": ("Probability (perturbation)", strokes.PROBABILITY, "0%", "100%"),
-    "difference": ("Gibbs minus perturbation", strokes.DIFFERENCE, "−25%", "+25%"),
+    "perturb": ("Probability (perturb.)", strokes.PROBABILITY, "0%", "100%"),
+    "difference": ("Gibbs minus perturb.", strokes.DIFFERENCE, "−25%", "+25%"),
     "none": ("No heat map", (), "", ""),
 }
 
@@ -23,10 +23,12 @@ class Legend(QWidget):
         super().__init__()
         self.choice = QComboBox()
         self.choice.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        self.choice.setMinimumWidth(185)
+        self.choice.setMinimumWidth(170)
         for mode, (name, *_) in HEAT_MAPS.items():
             self.choice.addItem(name, mode)
         self._low, self._bar, self._high = label(style=QUIET), QLabel(), label(style=QUIET)
+        for end in (self._low, self._high):
+            end.setWordWrap(False)
         self._bar.setFixedSize(50, 10)
         self._colours, self.pointer = QLabel(), label(" ")
         self._colours.setWordWrap(True)

@@ -21,6 +21,16 @@ from napari_vesselunc.review.live import View
 if TYPE_CHECKING:
     from napari_vesselunc.gui.widget import VesselWidget
 
+_UNITLESS = ("ratio", "count", "dimensionless", "fraction")
+
+
+def _figure(measured: Measurement) -> str:
+    if measured.value is None:
+        return "not available\n"
+    unit = "" if measured.key.unit in _UNITLESS else measured.key.unit
+    interval = "" if measured.low is None else f"{measured.low:.4g} to {measured.high:.4g}"
+    return f"{measured.value:.4g} {unit}\n{interval}"
+
 
 class Readings(QWidget):
     def __init__(self, widget: "VesselWidget") -> None:
@@ -37,10 +47,13 @@ class Readings(QWidget):
             box.setFocusPolicy(Qt.FocusPolicy.NoFocus)
             box.currentIndexChanged.connect(lambda: widget.refresh())
         self.table = QTreeWidget()
-        self.table.setHeaderLabels(["Measurement", "Value", "90% interval"])
+        self.table.setHeaderLabels(["Measurement", "Value, 90% interval"])
         self.table.setRootIsDecorated(False)
         self.table.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        self.table.header().setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)  # type: ignore[union-attr]
+        if header := self.table.header():
+            header.setStretchLastSection(False)
+            header.setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
+            header.setSectionResizeMode(1, QHeaderView.ResizeMode.ResizeToContents)
         self.pixel = QDoubleSpinBox()
         self.pixel.setRange(0, 200)
         self.pixel.setSuffix(" µm")
@@ -74,11 +87,10 @@ class Readings(QWidget):
         selected, self._shown = self.table.currentIndex().row(), shown
         self.table.clear()
         for m in shown:
-            value = "–" if m.value is None else f"{m.value:.4g} {m.key.unit}"
-            interval = m.reason or ("" if m.low is None else f"{m.low:.3g} to {m.high:.3g}")
-            QTreeWidgetItem(self.table, [QUANTITIES[m.key.name].label, value, interval]).setToolTip(
-                0, m.key.label
+            item = QTreeWidgetItem(
+                self.table, [QUANTITIES[m.key.name].label.replace(" (", "\n("), _figure(m)]
             )
+            item.setToolTip(1, m.reason or m.key.label)
         self.table.setCurrentItem(self.table.topLevelItem(max(selected, 0)))
 
     def _rank(self) -> None:

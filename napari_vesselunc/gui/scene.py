@@ -57,6 +57,10 @@ class Scene:
             parts = [] if changed is None else [drawing.edges(changed, strokes.CHANGED, 0.7)]
             if asked is not None:
                 parts.append(drawing.edges(asked, strokes.WHITE, 0.45))
+            if asked is not None and len(asked):  # a short join is easy to overlook
+                box = self.box_around(asked, 34, 1.5)
+                ring = strokes.rings(box.mean(axis=0), np.ptp(box[:, 0]) / 2, 48)
+                parts.append(strokes.painted(ring, strokes.WHITE, 0.25))
             if region is not None:
                 parts.append(strokes.painted(strokes.outline(region), strokes.WHITE, 0.35))
             return strokes.together(*parts)

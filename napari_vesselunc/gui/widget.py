@@ -92,7 +92,7 @@ class VesselWidget(QWidget):
             )
         )
         self.layout().setContentsMargins(8, 6, 8, 6)  # type: ignore[union-attr]
-        self.setMinimumWidth(350)
+        self.setMinimumWidth(380)
 
         self._taken_over: list[Layer] = []
         self._soon = self._timer(0, self.refresh)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 from numpy.typing import NDArray
+from scipy.spatial import KDTree
 from scipy.special import logit
 
 from napari_vesselunc.graph.polylines import Polylines, unit
@@ -42,10 +43,11 @@ def gather(maps: Maps, layout: Layout) -> Evidence:
     lines, positions = layout.segments, layout.positions
     width, kind, flow = along(maps, lines)
     score = at(maps.centreline, lines.points)
-    rim = cv2.distanceTransform(
-        np.pad(maps.frame.inside, 1).astype(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_PRECISE
-    )
-    rim, fork = at(rim, positions + 1), at(maps.fork, positions + 2 * layout.headings)
+    outline = cv2.findContours(
+        maps.frame.inside.astype(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE
+    )[0]
+    rim = 1 + KDTree(np.vstack(outline)[:, 0, ::-1]).query(positions)[0]
+    fork = at(maps.fork, positions + 2 * layout.headings)
     calibre, mean_score = lines.quantile(width, 0.4), lines.mean(score)
 
     def near_ends(values: NDArray) -> NDArray:

@@ -57,7 +57,7 @@ def by_patterns(program: scip.Model, model: Model, start: Decomposition) -> Form
     is_open = np.diff(model.first_pattern)[nodes] > 1
     program.addObjoffset(float(prices[~is_open].sum()))
     decided = model.patterns[~is_open].ravel()
-    is_on = np.bincount(decided, minlength=model.no_arc + 1)[:-1].reshape(-1, arcs).max(axis=1) > 0
+    is_on = np.isin(np.arange(len(model.ends)), decided // arcs)
     selected: list[Any] = is_on.astype(float).tolist()
     used: list[Any] = [1.0] * model.node_count
     for node in nodes[~is_open & (model.patterns == model.no_arc).all(axis=1)]:

@@ -114,5 +114,5 @@ class Autosave:
                 path.rename(path.with_suffix(f".earlier-{stamp[0] // 10**9}{SUFFIX}"))
 
 
-def save_review(review: Review, path: Path) -> None:
-    write_atomically(path, ReviewEncoder(review)(review.log, review.reconstruction.states))
+def save_review(review: Review, path: str | Path) -> None:
+    write_atomically(Path(path), ReviewEncoder(review)(review.log, review.reconstruction.states))

@@ -56,11 +56,11 @@ def _from_photograph(
     pixels = photograph.pixels
     origin = Origin(name, path, fingerprint(pixels), photograph.micrometres, photograph.eye)
     saved, notice = find_review(origin)
-    if (
-        saved
-        and settings.model in (None, "retina" if saved.retina else "paper")
-        and not settings.vessels
-    ):
+    if saved and settings.model not in (None, "retina" if saved.retina else "paper"):
+        saved, notice = None, "Its saved review is of the other model, and was not used."
+    if saved:
+        if settings.vessels or settings.costs:
+            notice = "Its saved review was used, with the vessels and costs that it was made with."
         review = saved.review(settings)
         review.origin = replace(origin, micrometres=review.origin.micrometres or origin.micrometres)
     else:

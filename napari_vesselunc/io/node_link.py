@@ -118,7 +118,9 @@ def provenance(review: Review) -> dict[str, Any]:
         "version": version("napari-vesselunc"),
         "model": "retina" if review.candidates.anatomy else "paper",
         "costs": settings.costs.name if settings.costs else "default",
-        "vessels": "given" if settings.vessels else "network",
+        "vessels": "given"
+        if settings.vessels or review.origin.name.lower().endswith(".json")
+        else "network",
         "sampler": settings.sampler,
         "requested_samples": settings.samples,
         "requested_gap": settings.gap,

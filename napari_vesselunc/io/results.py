@@ -47,9 +47,7 @@ def write_results(review: Review, folder: Path | str) -> list[Measurement]:
     }
     measurements: list[Measurement] = []
     if review.status != "ungradable":
-        measurer = Measurer(candidates, review.micrometres)
-        samples = review.marginals.samples if review.marginals else None
-        measurements = measurer.measure(states, samples)
+        measurer, measurements = measured(review)
         files["measurements.csv"] = table(measurement_rows(measurements), made)
         files["segments.csv"] = table(measurer.segment_table(states), made)
         if candidates.anatomy and review.pixels is not None:
@@ -65,6 +63,16 @@ def write_results(review: Review, folder: Path | str) -> list[Measurement]:
     for name, data in files.items():
         write_atomically(folder / name, data)
     return measurements
+
+
+def measured(review: Review) -> tuple[Measurer, list[Measurement]]:
+    measurer = Measurer(_framed(review.candidates), review.micrometres)
+    if review.status == "ungradable":
+        return measurer, [
+            Measurement(key, None, reason="the image is ungradable") for key in measurer.keys
+        ]
+    samples = review.marginals.samples if review.marginals else None
+    return measurer, measurer.measure(review.reconstruction.states, samples)
 
 
 def _framed(candidates: Candidates) -> Candidates:

@@ -13,7 +13,7 @@ from scipy.sparse import csr_array
 
 from napari_vesselunc.graph.candidates import Candidates
 from napari_vesselunc.graph.edits import Draft, Edit, adopt, decide
-from napari_vesselunc.graph.junctions import intersections
+from napari_vesselunc.graph.junctions import groups, intersections
 from napari_vesselunc.graph.model import States
 from napari_vesselunc.review.stakes import error_of, facts
 from napari_vesselunc.review.topics import DOUBT, MAX_ANSWERS, Topic, topics
@@ -38,6 +38,16 @@ class Question:
     @property
     def cannot_tell(self) -> Edit:
         return Edit("cannot tell", unsure=tuple(self.edges.tolist()))
+
+    def preview(self, choice: int, candidates: Candidates, current: States) -> States:
+        """An answer with the changes that touch it, but not the rest of its sample's whims."""
+        sample = self.answers[choice].preview
+        differs = sample != current
+        differs[self.edges] = True
+        patch = groups(len(candidates.positions), *candidates.ends[differs].T)[
+            candidates.ends[:, 0]
+        ]
+        return np.where(differs & np.isin(patch, patch[self.edges]), sample, current)
 
 
 class Queue:
