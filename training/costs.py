@@ -30,7 +30,7 @@ FOLDS = 3
 # These HRF labels mark hardly any crossing, so their trees fall apart at each one.
 BROKEN_TREES = {f"0{number}_h" for number in range(1, 6)}
 # Margins, against 1 for a false segment 25 pixels long. A missed one loses all that lies beyond it.
-MISSED, OTHER_KIND, REVERSED, LINK, MISSED_LINK = 3.0, 1.0, 0.5, 0.5, 3.5
+MISSED, OTHER_KIND, REVERSED, LINK, MISSED_LINK = 3.0, 1.0, 1.0, 0.5, 3.5
 # The classifiers' log-odds, taken at face value, are where learning starts.
 START = {"segment doubt": 1, "link doubt": 0.6, "root doubt": 0.5, "tip doubt": 0.3, "root": 2}
 START |= {"against flow": 0.5, "link against flow": 0.5, "other kind": 0.5, "third branch": 2}

@@ -44,7 +44,7 @@ def retina_terms(candidates: Candidates) -> Terms:
             np.linalg.norm(candidates.positions - anatomy.disc[:2], axis=1) / anatomy.disc[2]
         )
     on_disc = np.clip((1.3 - from_disc) / 0.5, 0, 1)
-    rules = _rules(candidates, anatomy, on_disc)
+    rules = _rules(candidates, anatomy, from_disc)
     return Terms(
         rules,
         _arc_terms(candidates, anatomy, from_disc),
@@ -52,16 +52,23 @@ def retina_terms(candidates: Candidates) -> Terms:
     )
 
 
-def _rules(candidates: Candidates, anatomy: Anatomy, on_disc: NDArray) -> Model:
+def _rules(candidates: Candidates, anatomy: Anatomy, from_disc: NDArray) -> Model:
     model = free_model(candidates.ends, len(candidates.positions), kinds=2)
-    is_segment = np.append(~anatomy.edges["is_link"].repeat(4), False)
+    is_segment = np.append(~candidates.is_link.repeat(4), False)
     arrives, *out = is_segment[model.patterns.T]
-    leaves, empty = out[0] | out[1], (model.patterns[:, :2] == model.no_arc).all(axis=1)
-    # A link may leave a segment's start only where one end cannot hold all the branches.
-    crowded = ((anatomy.nodes["arms"] > 3) | (on_disc > 0))[model.pattern_nodes]
-    return model.keeping(
-        empty | arrives | (leaves & (crowded | (model.patterns[:, 2] == model.no_arc)))
-    )
+    entered, leaves, forks = (model.patterns != model.no_arc).T
+    # A link may leave a segment's start only where one end cannot hold all the branches, and
+    # then only outwards, so that links alone can never form a cycle.
+    node, link = model.pattern_nodes, np.where(out[0], model.patterns[:, 2], model.patterns[:, 1])
+    rank = np.argsort(np.argsort(from_disc, kind="stable"))
+    outwards = rank[_heads(candidates)[link]] > rank[node]
+    crowded = (anatomy.nodes["arms"] > 3) | (from_disc < 1.3)
+    starts = (out[0] | out[1]) & (~forks | (crowded[node] & outwards))
+    return model.keeping(arrives | starts | ~(entered | leaves))
+
+
+def _heads(candidates: Candidates) -> NDArray[np.int64]:
+    return np.append(candidates.ends[:, ::-1].repeat(2), 0)
 
 
 def _arc_terms(candidates: Candidates, anatomy: Anatomy, from_disc: NDArray) -> dict[str, NDArray]:
@@ -122,8 +129,7 @@ def _pattern_terms(
     root, tip, fork = leaves & ~entered, entered & ~leaves, forks & arrives
     ends, disc = anatomy.nodes[node], on_disc[node]
     rim = np.exp(-ends["rim"] / anatomy.scale / 10)
-    heads = np.append(candidates.ends[:, ::-1].repeat(2), 0)
-    parent, (a, b) = node[fork], heads[rules.patterns[fork, 1:]].T
+    parent, (a, b) = node[fork], _heads(candidates)[rules.patterns[fork, 1:]].T
 
     def at_forks(values: NDArray) -> NDArray:
         spread = np.zeros(len(node))

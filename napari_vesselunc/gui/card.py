@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from functools import partial
 
-import numpy as np
 from numpy.typing import NDArray
 from qtpy.QtCore import QEvent, QObject, QSize
 from qtpy.QtGui import QIcon, QImage, QPixmap
@@ -38,9 +37,7 @@ class Card(QWidget):
         for k, choice in enumerate(self.buttons):
             choice.setVisible(k < len(question.answers))
         for k, (choice, answer) in enumerate(zip(self.buttons, question.answers, strict=False)):
-            share = (
-                "" if np.isnan(answer.probability) else f"\n       {answer.probability:.0%} likely"
-            )
+            share = f"\n       {answer.probability:.0%} likely" * bool(answer.probability >= 0)
             choice.setText(f"  {k + 1}   {answer.label}{share}".replace("&", "&&"))
             side = round(_PICTURE * self.devicePixelRatioF())
             picture = overlay(

@@ -20,8 +20,8 @@ from napari_vesselunc.inference.perturb import perturbed
 from napari_vesselunc.inference.tally import Tally
 
 CHAINS = 4
-MAX_SAMPLES = 100_000
-_PLANS = 8
+MAX_SAMPLES = 32_768
+_PLANS, _REPLAN_AT = 8, (1024, 4096, 10_240)
 _KEPT_PER_BATCH = 64
 
 
@@ -43,8 +43,10 @@ def gibbs_marginals(
     chains = list(pool.map(lambda r: decompose(perturbed(model, r), 1, 1).best.states, rngs))
     checkpoint()
     # In the paper's model nearly every block would close a cycle, and local moves suffice.
-    plans = None if model.counts_only else _plans(model, odds, planner, pool)
-    program, batch = (model, odds, tables, plans), 64 if plans else 512
+    plans, batch = None, 512
+    if not model.counts_only:
+        beliefs = propagate_beliefs(model, odds, sweep_order(model), 4)[0]
+        plans, batch = _plans(model, beliefs, np.ones(len(beliefs)), planner, pool), 64
     sweeps = max(1, 200 // max(len(model.ends), 1))  # tiny graphs can afford independent samples
 
     def advance(chain: int, size: int) -> tuple[NDArray, States]:
@@ -52,7 +54,7 @@ def gibbs_marginals(
         for done in range(0, size, batch // 2):
             checkpoint()
             steps, every = min(batch // 2, size - done), max(1, size // _KEPT_PER_BATCH)
-            parts.append(_advance(*program, chains[chain], steps, sweeps, every, rngs[chain]))
+            parts.append(_advance(model, odds, tables, plans, chains[chain], steps, sweeps, every, rngs[chain]))
         counts, kept = zip(*parts, strict=True)
         return np.sum(counts, axis=0), np.concatenate(kept)
 
@@ -68,17 +70,18 @@ def gibbs_marginals(
         yield marginals
         if marginals.progress == 1:
             return
+        if plans and tally.count in _REPLAN_AT:
+            # Beliefs can be sure of one of two modes. The samples show both, and what mixes slowly.
+            slowness = 1 + (tally.errors.max(axis=0) ** 2 * tally.count / 0.25)
+            plans = _plans(model, (beliefs + marginals.probabilities) / 2, slowness, planner, pool)
 
 
-def _plans(
-    model: Model, odds: NDArray, rng: np.random.Generator, pool: Executor
-) -> tuple[Plan, ...]:
+def _plans(model: Model, beliefs: NDArray, slowness: NDArray, rng: np.random.Generator, pool: Executor) -> tuple[Plan, ...]:
     """Different plans, so that no uncertain edge always rests."""
-    beliefs = propagate_beliefs(model, odds, sweep_order(model), 4)[0]
     present, doubt = 1 - beliefs[:, 0], entr(beliefs).sum(axis=1)
 
     def plan(number: int, rng: np.random.Generator) -> Plan:
-        noise = rng.lognormal(0, 0.5, len(present))
+        noise = slowness * rng.lognormal(0, 0.5, len(present))
         if number % 2:  # the likely states, with large tables: for tangles
             return plan_blocks(model, beliefs > 10 ** rng.uniform(-4, -2), doubt * noise, 500.0)
         # Every state of the likely edges: for turning or recolouring whole subtrees.

@@ -19,6 +19,7 @@ class Tally:
         self._batches: list[tuple[int, NDArray]] = []
         self._kept: list[States] = []
         self._stride = 1
+        self.errors = np.empty(0)  # of the watched shares, as of the last `marginals`
 
     @property
     def count(self) -> int:
@@ -46,7 +47,7 @@ class Tally:
         total = self._counts.sum(axis=0)
         mean = self._watched(total) / self.count
         spread = sum((watched - size * mean) ** 2 / size for size, watched in self._batches)
-        error = np.sqrt(spread / max(len(self._batches) - 1, 1) / self.count)
+        error = self.errors = np.sqrt(spread / max(len(self._batches) - 1, 1) / self.count)
         active = self._sizes > 0
         by_chain = self._watched(self._counts[active]) / self._sizes[active, None]
         within = (by_chain * (1 - by_chain)).mean(axis=1)

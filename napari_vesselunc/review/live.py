@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from functools import partial
-from threading import Event, Lock
+from threading import Event, Lock, main_thread
 from typing import Any
 
 import numpy as np
@@ -211,7 +211,7 @@ class LiveReview:
                 self._editor.submit(self._guarded, adopt)
 
     def _checkpoint(self, stale: Event) -> None:
-        while not stale.is_set():
+        while not stale.is_set() and main_thread().is_alive():
             if self._running.wait(0.05):
                 return
         raise CancelledError
