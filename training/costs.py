@@ -34,7 +34,7 @@ MISSED, OTHER_KIND, REVERSED, LINK, MISSED_LINK = 3.0, 1.0, 1.0, 0.5, 3.5
 # The classifiers' log-odds, taken at face value, are where learning starts.
 START = {"segment doubt": 1, "link doubt": 0.6, "root doubt": 0.5, "tip doubt": 0.3, "root": 2}
 START |= {"against flow": 0.5, "link against flow": 0.5, "other kind": 0.5, "third branch": 2}
-START |= {"other kind by size": 0.5, "root on disc": 2, "inward on disc": 12}
+START |= {"other kind by size": 0.5, "root on disc": 3, "inward on disc": 12}
 
 
 @dataclass
@@ -130,18 +130,16 @@ def example(candidates: Candidates, expert: Expert) -> Example:
 
 
 def calibrate(costs: Costs, held_out: list[tuple[Candidates, Expert]]) -> Costs:
-    """Max-margin costs have no natural scale. Fit a few, for the likelihood of the labels."""
+    """Rescale the evidence for presence and for kind, for the likelihood of the labels."""
     prepared = [(retina_terms(c), c.paths.lengths / c.anatomy.scale, c, e) for c, e in held_out]
 
     def scaled(x: np.ndarray) -> Costs:
-        groups = {
-            name: 1 if name.startswith("segment") else 2 if "kind" in name else 0 for name in costs
-        }
-        result = {name: cost * np.exp(x[groups[name]]) for name, cost in costs.items()}
-        return result | {"segment": result["segment"] + x[3]}
+        scales = {name: x[0] * ("segment" in name) + x[1] * ("kind" in name) for name in costs}
+        result = {name: float(cost * np.exp(scales[name])) for name, cost in costs.items()}
+        return result | {"segment": result["segment"] + x[2]}
 
     def surprise(x: np.ndarray) -> float:
-        total = 0.0
+        total = 0.4 * x[2] ** 2  # a dearer segment also drops faint joins from the MAP
         for terms, length, candidates, expert in prepared:
             model, is_link = terms.model(scaled(x)), candidates.anatomy.edges["is_link"]
             beliefs = propagate_beliefs(model, pattern_odds(model), sweep_order(model), 3)[0]
@@ -157,8 +155,8 @@ def calibrate(costs: Costs, held_out: list[tuple[Candidates, Expert]]) -> Costs:
                 )
         return total
 
-    options = {"eps": 0.02, "maxiter": 8}
-    return scaled(minimize(surprise, np.zeros(4), method="L-BFGS-B", options=options).x)
+    options = {"eps": 0.02, "maxiter": 6}
+    return scaled(minimize(surprise, np.zeros(3), method="L-BFGS-B", options=options).x)
 
 
 def main() -> None:
@@ -178,7 +176,7 @@ def main() -> None:
     for fold in range(FOLDS):  # costs are learnt on scores of images that the classifiers never saw
         others = boost_all([image for k, image in enumerate(training) if k % FOLDS != fold])
         examples += [example(*scored(image, others)) for image in training[fold::FOLDS]]
-    costs = fit_costs(examples, dict.fromkeys(examples[0].terms.names, 0.0) | START, 6, 1.0)
+    costs = fit_costs(examples, dict.fromkeys(examples[0].terms.names, 0.0) | START, 4, 1.0)
     classifiers = boost_all(training)
     costs = calibrate(
         costs, [scored(i, classifiers) for i in images if i.case.split == "validation"]
