@@ -1,6 +1,7 @@
 """Error against the number of answers, for three orders of questions, with a simulated reviewer."""
 
 import argparse
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -27,6 +28,7 @@ def curves(case):
     reviewer = SimulatedReviewer(case)
     queue, candidates = queue_of(reviewer.fresh(), 1024), reviewer.candidates
     questions = [queue[rank] for rank in range(len(queue))]
+    replies = [reviewer.answer(question) for question in questions]
     local = np.abs(candidates.probability - 0.5)
     local = np.where(
         candidates.is_link, local, np.minimum(local, np.abs(candidates.artery_chance(None) - 0.5))
@@ -34,9 +36,10 @@ def curves(case):
 
     def in_turn(order):
         def answers(review):
-            for k in order:
-                reviewer.give(review, questions[k])
-                yield questions[k]
+            for start, stop in pairwise(COUNTS):
+                if edits := [replies[k] for k in order[start:stop]]:
+                    reviewer.give(review, edits)
+                    yield from edits
 
         return answers
 
@@ -49,10 +52,8 @@ def curves(case):
     for name, answers in orders.items():
         review = reviewer.fresh()
         history = [(review.reconstruction.states,) * 2]
-        for question in answers(review):
-            history.append(
-                (review.reconstruction.states, overruled(history[-1][1], reviewer.answer(question)))
-            )
+        for edit in answers(review):
+            history.append((review.reconstruction.states, overruled(history[-1][1], edit)))
         counts = [count for count in COUNTS if name != "ours" or count <= 100]
         for solved in (True, False):
             found[name, solved] = [

@@ -6,6 +6,7 @@ import numpy as np
 
 from napari_vesselunc import reconstruct
 from napari_vesselunc.errors import InputError
+from napari_vesselunc.graph.edits import Edit
 from napari_vesselunc.learn.expert import expert_choice
 from napari_vesselunc.learn.labels import Labels
 from napari_vesselunc.learn.scores import Scorer
@@ -63,22 +64,28 @@ class SimulatedReviewer:
         fits = np.flatnonzero((seen[:, 1:] == seen[:, :1]).all(axis=0))
         return question.answers[fits[0]].edit if len(fits) else question.cannot_tell
 
-    def give(self, review, question):
+    def give(self, review, edits):
+        """Several answers in one solve, unless they contradict each other."""
+        decisions, unsure = (
+            sum((getattr(e, part) for e in edits), ()) for part in ("decisions", "unsure")
+        )
         try:
-            review.apply(self.answer(question))
-        except ConflictError as conflict:
-            review.apply(conflict.remedy)
-        except InputError:
-            review.apply(question.cannot_tell)
+            review.apply(Edit("simulated answer", decisions, unsure=unsure))
+        except InputError as error:
+            if len(edits) > 1:
+                self.give(review, edits[: len(edits) // 2])
+                self.give(review, edits[len(edits) // 2 :])
+            elif isinstance(error, ConflictError):
+                review.apply(error.remedy)
 
     def follow_queue(self, review, actions):
-        """Answer the top question, and yield each one. Past 40, ten go between re-rankings."""
+        """Yield each answer once given. Past 20, five and then twenty go between re-rankings."""
         done = 0
         while done < actions and len(queue := queue_of(review)):
-            for rank in range(min(1 if done < 40 else 10, len(queue))):
-                self.give(review, question := queue[rank])
-                done += 1
-                yield question
+            count = min(1 if done < 20 else 5 if done < 60 else 20, len(queue))
+            self.give(review, edits := [self.answer(queue[rank]) for rank in range(count)])
+            done += count
+            yield from edits
 
 
 def queue_of(review, samples=256):

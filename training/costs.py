@@ -139,7 +139,7 @@ def calibrate(costs: Costs, held_out: list[tuple[Candidates, Expert]]) -> Costs:
         return result | {"segment": result["segment"] + x[2]}
 
     def surprise(x: np.ndarray) -> float:
-        total = 0.4 * x[2] ** 2  # a dearer segment also drops faint joins from the MAP
+        total = 0.06 * x[2] ** 2  # a dearer segment also drops faint joins from the MAP
         for terms, length, candidates, expert in prepared:
             model, is_link = terms.model(scaled(x)), candidates.anatomy.edges["is_link"]
             beliefs = propagate_beliefs(model, pattern_odds(model), sweep_order(model), 3)[0]

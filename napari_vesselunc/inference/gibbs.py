@@ -54,7 +54,11 @@ def gibbs_marginals(
         for done in range(0, size, batch // 2):
             checkpoint()
             steps, every = min(batch // 2, size - done), max(1, size // _KEPT_PER_BATCH)
-            parts.append(_advance(model, odds, tables, plans, chains[chain], steps, sweeps, every, rngs[chain]))
+            parts.append(
+                _advance(
+                    model, odds, tables, plans, chains[chain], steps, sweeps, every, rngs[chain]
+                )
+            )
         counts, kept = zip(*parts, strict=True)
         return np.sum(counts, axis=0), np.concatenate(kept)
 
@@ -76,7 +80,9 @@ def gibbs_marginals(
             plans = _plans(model, (beliefs + marginals.probabilities) / 2, slowness, planner, pool)
 
 
-def _plans(model: Model, beliefs: NDArray, slowness: NDArray, rng: np.random.Generator, pool: Executor) -> tuple[Plan, ...]:
+def _plans(
+    model: Model, beliefs: NDArray, slowness: NDArray, rng: np.random.Generator, pool: Executor
+) -> tuple[Plan, ...]:
     """Different plans, so that no uncertain edge always rests."""
     present, doubt = 1 - beliefs[:, 0], entr(beliefs).sum(axis=1)
 

@@ -19,6 +19,8 @@ from napari_vesselunc.review.stakes import error_of, facts
 from napari_vesselunc.review.topics import DOUBT, MAX_ANSWERS, Topic, topics
 
 _SAMPLES = 384
+# Against expert labels, a junction's answer gains this much of what a vessel's of equal worth does.
+_JUNCTION_YIELD = 0.35
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,6 +73,9 @@ class Queue:
         if effect is not None and np.isfinite(effect[picked]).any():
             targets = np.nan_to_num(effect[picked] - np.nanmean(effect[picked]))[:, None]
         self.worth = _explained([topic.outcome for topic in self._topics], targets)
+        self.worth[candidates.is_link[[topic.edges[0] for topic in self._topics]]] *= (
+            _JUNCTION_YIELD
+        )
         order = np.argsort(-self.worth, kind="stable")
         self._topics, self.worth = [self._topics[k] for k in order], self.worth[order]
 
