@@ -19,7 +19,7 @@ PICTURES = ROOT / "docs" / "images"
 
 def report(what, measured, target=""):
     text = f"{measured:.4g}" if isinstance(measured, float) else str(measured)
-    print(f"{what:<66}{text:<24}{target}", flush=True)
+    print(f"{what:<70}{text:<24}{target}", flush=True)
 
 
 def timed(work, clock=time.perf_counter):

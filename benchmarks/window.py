@@ -49,7 +49,8 @@ def edits(app, name, rng):
         view = widget.scene.view
         return view.revision > count and "Reconstruction" not in widget.scene.canvas.pending
 
-    app.converge()
+    app.settle()
+    QTest.qWait(4000)
     app.canvas.setUpdatesEnabled(False)  # the targets leave the paint out
     STALLS.clear()
     for edge in rng.choice(app.long_vessels()[:150], 40, replace=False):

@@ -121,8 +121,8 @@ def test_random_actions_keep_a_valid_forest_that_reopens_whole(sample_review, se
 def test_the_first_question_is_the_one_that_settles_most():
     """Edges 4 and 2 move together and are long; edge 6 is as doubtful, but short."""
     candidates = reconstruct(SAMPLES / "small_graph.json", sampler="none").candidates
-    samples = np.zeros((400, 7), np.int8)
-    samples[::2, [1, 4]] = samples[:200, 6] = samples[:, 0] = 1
+    samples = np.zeros((300, 7), np.int8)
+    samples[::2, [1, 4]] = samples[:150, 6] = samples[:, 0] = 1
     queue = Queue(Draft.of(candidates), samples)
     assert [sorted(queue[rank].edges) for rank in range(len(queue))] == [[1, 4], [6]]
     assert [answer.probability for answer in queue[0].answers] == [0.5, 0.5]

@@ -1,6 +1,8 @@
 """Edits as records, and the draft that results from applying them in order."""
 
 from dataclasses import dataclass, field, replace
+from functools import reduce
+from operator import add
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -121,11 +123,12 @@ def _redrawn(candidates: Candidates, edit: Edit) -> Candidates:
         np.resize(candidates.probability, count),
     )
     edges = np.concatenate([anatomy.edges, np.zeros(count - len(candidates), SEGMENT_OR_LINK)])
-    paths = dict(enumerate(candidates.paths))
-    for drawn in edit.drawn:
+    paths, done = [], 0  # runs of unchanged lines, between the drawn ones
+    for drawn in sorted({drawn.edge: drawn for drawn in edit.drawn}.values(), key=lambda d: d.edge):
         ends[drawn.edge], probability[drawn.edge] = drawn.ends, drawn.probability
         edges[drawn.edge] = drawn.is_link, drawn.width, drawn.forward, drawn.artery, drawn.overlap
-        paths[drawn.edge] = np.array(drawn.path)
+        paths += [candidates.paths.between(done, drawn.edge), Polylines.of([np.array(drawn.path)])]
+        done = drawn.edge + 1
     added = np.zeros(len(edit.nodes), SEGMENT_END)
     added["root"], added["arms"], added["rim"] = -3, 4, max(candidates.shape)
     anatomy = replace(
@@ -136,5 +139,7 @@ def _redrawn(candidates: Candidates, edit: Edit) -> Candidates:
         fovea=edit.fovea or anatomy.fovea,
     )
     positions = np.vstack([candidates.positions, np.reshape(edit.nodes, (-1, 2))])
-    lines = Polylines.of(paths[edge] for edge in range(count))
+    lines = reduce(add, paths, Polylines.of([])) + candidates.paths.between(done, count)
+    if len(lines) != count:
+        raise ValueError("drawn edges must follow the existing ones without a gap")
     return Candidates(candidates.shape, positions, ends, lines, probability, anatomy)

@@ -85,6 +85,10 @@ class Polylines:
         points = np.column_stack([np.interp(at, along, axis) for axis in self.points.T])
         return Polylines(points, even.first)
 
+    def between(self, start: int, stop: int) -> "Polylines":
+        first = self.first[min(start, len(self)) : min(stop, len(self)) + 1]
+        return Polylines(self.points[first[0] : first[-1]], first - first[0])
+
     def taking(self, lines: NDArray) -> "Polylines":
         """Those lines for which `lines` is true."""
         counts = np.diff(self.first)[lines]

@@ -93,7 +93,8 @@ class Canvas(QObject):
 
     def _next(self) -> None:
         if self.pending:
-            self.pending.pop(next(iter(self.pending)))()
+            urgent = (key for key in (PHOTOGRAPH, "Reconstruction") if key in self.pending)
+            self.pending.pop(next(urgent, next(iter(self.pending))))()
         else:
             self._timer.stop()
 

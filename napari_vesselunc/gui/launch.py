@@ -1,5 +1,6 @@
 """Open napari with the dock widget."""
 
+import gc
 from pathlib import Path
 
 import napari
@@ -10,6 +11,7 @@ from napari_vesselunc.settings import Settings
 
 
 def dock(viewer: napari.Viewer, paths: list[Path], settings: Settings) -> VesselWidget:
+    gc.freeze()  # a full collection would walk all of napari's objects, in mid-click
     widget = VesselWidget(viewer)
     widget.settings = settings
     viewer.window.add_dock_widget(

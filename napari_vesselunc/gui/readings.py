@@ -49,6 +49,7 @@ class Readings(QWidget):
         self.table = QTreeWidget()
         self.table.setHeaderLabels(["Measurement", "Value, 90% interval"])
         self.table.setRootIsDecorated(False)
+        self.table.setStyleSheet("QTreeView::item { padding: 3px 0; }")
         self.table.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         if header := self.table.header():
             header.setStretchLastSection(False)

@@ -85,7 +85,7 @@ class Scene:
                 lambda: drawing.leftovers(view),
             ),
             "Markers": (
-                (view.junctions, view.draft, close, zones),
+                (view.reconstruction.states, view.draft, close, zones),
                 lambda: drawing.markers(view, close, zones),
             ),
             "Expert tracing": ((expert,), lambda: expert),

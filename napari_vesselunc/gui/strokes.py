@@ -8,6 +8,7 @@ from scipy.spatial import KDTree
 
 from napari_vesselunc.graph.candidates import Candidates
 from napari_vesselunc.graph.edits import FREE
+from napari_vesselunc.graph.junctions import junctions
 from napari_vesselunc.graph.model import States
 from napari_vesselunc.graph.polylines import Polylines, unit
 from napari_vesselunc.io.overlay import edge_colours
@@ -150,7 +151,7 @@ class Drawing:
         decided = (view.draft.values != FREE).any(axis=1) & (states > 0)
         parts.append(self.edges(decided, REJECTED, 0.75))
         if detailed:
-            forks, crossings = view.junctions
+            forks, crossings = junctions(self.candidates, states, 3 * size)
             parts += [
                 painted(rings(forks, 1.2 * size, 6), WHITE),
                 painted(rings(crossings, 3.5 * size, 4), WHITE),

@@ -50,7 +50,7 @@ class VesselWidget(QWidget):
         # napari hands plugins a proxy, under which no layer is identical to itself.
         viewer = getattr(napari_viewer, "__wrapped__", napari_viewer)
         # Python's 5 ms would add up to stalls, as a redraw hands the lock over many times.
-        sys.setswitchinterval(min(sys.getswitchinterval(), 0.0005))
+        sys.setswitchinterval(min(sys.getswitchinterval(), 0.0001))
         self.viewer, self.settings = viewer, Settings()
         self.live = LiveReview(self.updated.emit, self.refused.emit)
         self.scene = Scene(Canvas(viewer, self, self._bind_keys))
@@ -145,6 +145,7 @@ class VesselWidget(QWidget):
 
         if self.mouse.tool == SELECT:
             self.say("")
+        self.live.asking = self.guide.is_asking
         self.live.change(signed)
 
     def undo(self) -> None:

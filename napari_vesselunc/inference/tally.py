@@ -75,7 +75,7 @@ def given(marginals: Marginals, allowed: NDArray[np.bool_]) -> Marginals | None:
     """From those kept samples that stay within `allowed`, if there are enough."""
     edges = np.flatnonzero(~allowed.all(axis=1))
     samples = marginals.samples[allowed[edges, marginals.samples[:, edges]].all(axis=1)]
-    if len(samples) < 24:
+    if len(samples) < 12:
         return None
     shares = state_counts(samples, allowed.shape[1]) / len(samples)
     return Marginals(shares, len(samples), False, 0.0, samples)

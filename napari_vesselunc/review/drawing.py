@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.spatial import KDTree
 from skimage.measure import points_in_poly
 
 from napari_vesselunc.errors import InputError
@@ -146,7 +147,7 @@ def _new_vessel(review: Review, action: str, path: NDArray) -> Edit:
     if touching[1] and not touching[0]:
         path, touching = path[::-1], touching[::-1]
     existing = sketch.candidates.paths.taking(sketch.states > 0).points
-    apart = np.array([np.hypot(*(existing - p).T).min(initial=np.inf) for p in path[::3]])
+    apart = KDTree(existing, balanced_tree=False).query(path[::3])[0]
     clear = 3 * np.flatnonzero(apart > _STUB * sketch.scale)
     if len(clear) < 2:
         raise InputError("that stretch is too short, or is already drawn")

@@ -17,7 +17,6 @@ from numpy.typing import NDArray
 
 from napari_vesselunc.errors import InputError
 from napari_vesselunc.graph.edits import Draft, Edit
-from napari_vesselunc.graph.junctions import junctions
 from napari_vesselunc.graph.results import Marginals, Reconstruction
 from napari_vesselunc.inference.dual import Decomposition
 from napari_vesselunc.inference.tally import given
@@ -27,6 +26,8 @@ from napari_vesselunc.review.questions import Queue, spread
 from napari_vesselunc.review.review import Review
 from napari_vesselunc.review.stakes import readings
 
+_HURRIED = 128  # samples behind the question that follows an answer
+
 
 @dataclass(frozen=True, eq=False)
 class View:
@@ -34,7 +35,6 @@ class View:
     revision: int  # the length of its log
     draft: Draft
     reconstruction: Reconstruction
-    junctions: tuple[NDArray, NDArray]
     changed: NDArray[np.int64]  # edges that the last edit changed
     marginals: dict[str, Marginals] = field(default_factory=dict)  # by sampler
     queue: Queue | None = None
@@ -51,7 +51,7 @@ class LiveReview:
         """Both callbacks are called on worker threads."""
         self.view: View | None = None
         self.extra_samplers: tuple[str, ...] = ()
-        self.measuring = False
+        self.measuring = self.asking = False  # whether anybody waits for those
         self.rank_by: Key | None = None
         self._updated, self._refused = updated, refused
         self._editor = ThreadPoolExecutor(1, "vesselunc-editor")
@@ -174,7 +174,8 @@ class LiveReview:
             same = old.draft.candidates is view.draft.candidates
             narrower = same and (review.model.allowed <= old.draft.allowed()).all()
             if narrower and (early := given(old.main, review.model.allowed)):
-                self._publish(stale, marginals={"gibbs": early}, queue=self._queue(view, early))
+                queue = self._queue(view, early, _HURRIED) if self.asking else None
+                self._publish(stale, marginals={"gibbs": early}, queue=queue)
         prove, step = review.prover(stale.is_set), review.step
         names = [
             n for n in dict.fromkeys((review.settings.sampler, *self.extra_samplers)) if n != "none"
@@ -191,7 +192,7 @@ class LiveReview:
     def _prove(
         self, review: Review, step: Step, prove: Callable[[], Decomposition], stale: Event
     ) -> None:
-        if stale.wait(0.3):  # people often edit in bursts
+        if stale.wait(0.6):  # people often edit in bursts
             return
         solution = prove()
 
@@ -203,7 +204,7 @@ class LiveReview:
                     return
                 new = _solved(review, old)
                 changed = np.union1d(old.changed, new.changed) if review.log else old.changed
-                self._publish(stale, reconstruction=best, junctions=new.junctions, changed=changed)
+                self._publish(stale, reconstruction=best, changed=changed)
                 self._measure(stale)
 
         with self._lock:
@@ -217,7 +218,7 @@ class LiveReview:
         raise CancelledError
 
     def _sample(self, view: View, streams: dict[str, Iterator[Marginals]], stale: Event) -> None:
-        if stale.wait(0.05):  # let the window draw the edit first
+        if stale.wait(0.03):  # let the window draw the edit first
             return
         for name, stream in streams.items():
             for count, marginals in enumerate(stream):
@@ -239,10 +240,11 @@ class LiveReview:
             cached = self._measurer = key, Measurer(*key)
         return cached[1]
 
-    def _queue(self, view: View, marginals: Marginals) -> Queue:
-        samples, effect = marginals.samples, None
+    def _queue(self, view: View, marginals: Marginals, most: int = 384) -> Queue:
+        most = min(most, 200) if self.rank_by else most
+        samples, effect = marginals.samples[spread(len(marginals.samples), most)], None
         if self.rank_by:
-            samples, measurer = samples[spread(len(samples), 200)], self._measurer_of(view)
+            measurer = self._measurer_of(view)
             columns = [key.column for key in measurer.keys]
             effect = measurer.values(samples)[:, columns.index(self.rank_by.column)]
         return Queue(view.draft, samples, effect)
@@ -269,5 +271,4 @@ def _solved(review: Review, old: View | None) -> View:
     changed = np.flatnonzero(
         readings(before, candidates.kinds) != readings(best.states, candidates.kinds)
     )
-    marks = junctions(candidates, best.states, 3 * candidates.scale)
-    return View(review, len(review.log), review.draft, best, marks, changed)
+    return View(review, len(review.log), review.draft, best, changed)

@@ -31,7 +31,7 @@ from napari_vesselunc.review.history import History, Step
 from napari_vesselunc.settings import MAP_GAP, SAMPLE_GAP, Settings, core_count
 
 STATUSES = ("open", "done", "ungradable", "second opinion")
-_QUICK_STEPS = 15
+_QUICK_STEPS = 8
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,32 @@
+"""Take the manual's pictures of the sample. Needs a display."""
+
+import napari
+from qtpy.QtTest import QTest
+
+from benchmarks.common import PICTURES
+from napari_vesselunc.gui.launch import dock
+from napari_vesselunc.settings import Settings
+from tests.driver import Driver
+
+if __name__ == "__main__":
+    viewer = napari.Viewer()
+    viewer.window.set_geometry(0, 0, 1500, 930)
+    app = Driver(dock(viewer, [], Settings()))
+
+    def picture(name, *keys):
+        for key in keys:
+            app.press(key)
+            app.settle()
+        QTest.qWait(1500)
+        app.settle()
+        PICTURES.mkdir(exist_ok=True)
+        app.widget.window().grab().save(str(PICTURES / f"{name}.jpg"), quality=85)
+
+    app.converge()
+    picture("window")
+    app.widget.tabs.setCurrentWidget(app.widget.readings)
+    app.wait(lambda: app.view.measurements)
+    picture("measure")
+    picture("question", "Q")
+    picture("sweep", *"WWWWWWG")
+    viewer.close()
