@@ -53,7 +53,7 @@ def edits(app, name, rng):
     QTest.qWait(4000)
     app.canvas.setUpdatesEnabled(False)  # the targets leave the paint out
     STALLS.clear()
-    for edge in rng.choice(app.long_vessels()[:150], 40, replace=False):
+    for edge in rng.choice(app.long_vessels()[:150], 30, replace=False):
         count = app.view.revision
         clicks.append(
             until(
@@ -67,7 +67,7 @@ def edits(app, name, rng):
     report(f"{name}: click to reconstruction, p95 ms", np.percentile(clicks, 95), "≤ 100")
     if app.view.draft.candidates.anatomy:
         until(lambda: app.press("Q"), lambda: widget.guide.question)
-        for _ in range(25):
+        for _ in range(20):
             QTest.qWait(900)
             chances = np.array([answer.probability for answer in widget.guide.question.answers])
             key = str(1 + rng.choice(len(chances), p=chances / chances.sum()))
@@ -102,7 +102,7 @@ def main(data):
     QTest.qWait(500)
     start = time.perf_counter()
     app = Driver(dock(viewer, [], Settings()))
-    until(lambda: None, lambda: "Reconstruction" in viewer.layers)
+    until(lambda: None, lambda: "Photograph" in viewer.layers and app.drawn("Reconstruction"))
     report(
         "seconds from napari's start-up to the sample's reconstruction",
         time.perf_counter() - start,

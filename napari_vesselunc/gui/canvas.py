@@ -25,7 +25,11 @@ WIDTHS = {
 }
 """Layers from the bottom up, with their line widths on the screen."""
 
-_ROOM = {"Uncertainty": 5000, "Markers": 5000}  # spare strokes, for layers that start nearly empty
+_ROOM = {
+    "Reconstruction": 6000,
+    "Uncertainty": 5000,
+    "Markers": 5000,
+}  # spare strokes, for layers that start nearly empty
 
 
 def red_free(pixels: NDArray) -> NDArray:
@@ -68,7 +72,17 @@ class Canvas(QObject):
         self._queue(PHOTOGRAPH, lambda: self._set_photograph(pixels))
 
     def draw(self, name: str, strokes: Callable[[], Strokes]) -> None:
-        self._queue(name, lambda: self._set_strokes(name, strokes()))
+        if name == "Reconstruction" and name in self.layers and PHOTOGRAPH not in self.pending:
+            self.pending.pop(name, None)
+            self._set_strokes(name, strokes())  # what a click waits for
+        else:
+            self._queue(name, lambda: self._set_strokes(name, strokes()))
+
+    def make_layers(self) -> None:
+        """napari is slow at this, so it is done while the photograph is being analysed."""
+        for name in WIDTHS:
+            if name not in self.layers:
+                self.draw(name, lambda: NOTHING)
 
     def fit_widths(self) -> None:
         for name in self.layers.keys() & WIDTHS.keys():

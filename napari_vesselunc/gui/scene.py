@@ -41,6 +41,7 @@ class Scene:
             return
         if self.drawing is None:
             self.look_at_all()
+            self.canvas.fit_widths()
         if self.drawing is None or self.drawing.candidates is not view.draft.candidates:
             self.drawing = Drawing(view.draft.candidates)
         drawing, pixels, heat, zones = self.drawing, view.review.pixels, self.heat, self.zones

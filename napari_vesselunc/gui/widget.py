@@ -135,6 +135,7 @@ class VesselWidget(QWidget):
         self.day.keep_note()
         self.live.open(opener)
         self._clear(name)
+        self.scene.canvas.make_layers()
 
     def edit(self, make: Callable[[Review], Edit | None]) -> None:
         reviewer = self.day.reviewer.text().strip()
@@ -337,7 +338,7 @@ class VesselWidget(QWidget):
             [edge for edge in error.edges if edge < len(view.draft.candidates)], int
         )
         self.scene.show()
-        revision = view.revision
+        revision = len(view.review.log)
 
         def replace() -> None:
             self.edit(lambda review: error.remedy if len(review.log) == revision else None)

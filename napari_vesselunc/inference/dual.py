@@ -112,14 +112,14 @@ class _Search:
             if self.proven or self.bound - before < 1e-3:
                 break
         if not self.proven:
-            self._solve_blocks(nodes)
+            self._solve_blocks(nodes, min(400.0, 10.0 * steps))
 
-    def _solve_blocks(self, nodes: NDArray) -> None:
+    def _solve_blocks(self, nodes: NDArray, budget: float) -> None:
         """Where the relaxation is fractional, rounding errs; exact elimination does not."""
         model, odds = self.model, pattern_odds(self.model)
         beliefs = propagate_beliefs(model, odds, nodes, 3)[0]
         likely, states = beliefs > 0.01, self.states.copy()
         likely[np.arange(len(states)), states] = True
-        plan = plan_blocks(model, likely, -beliefs.max(axis=1), 400.0)
+        plan = plan_blocks(model, likely, -beliefs.max(axis=1), budget)
         move_blocks(model, odds, plan, states, np.random.default_rng(0), True)
         self._offer(self._by_votes(states > 0))

@@ -39,10 +39,15 @@ def gibbs_marginals(
     planner, *rngs = np.random.default_rng(seed).spawn(1 + CHAINS)
     odds = moves.pattern_odds(model)
     tables = moves.dense_tables(model, odds)
-    # Scattered starts, so that agreement between the chains means something.
-    chains = list(pool.map(lambda r: decompose(perturbed(model, r), 1, 1).best.states, rngs))
-    checkpoint()
+
+    def start(rng: np.random.Generator) -> States:
+        """Scattered, so that agreement between the chains means something."""
+        checkpoint()
+        return decompose(perturbed(model, rng), 1, 1).best.states
+
+    chains = list(pool.map(start, rngs))
     # In the paper's model nearly every block would close a cycle, and local moves suffice.
+    checkpoint()
     plans, batch = None, 512
     if not model.counts_only:
         beliefs = propagate_beliefs(model, odds, sweep_order(model), 4)[0]
@@ -116,8 +121,8 @@ def _advance(
         np.empty(((size + every - 1) // every, len(states)), np.int8),
         np.arange(len(rows)),
     )
-    for i in range(len(order)):  # a random scan, drawn anew for each batch
-        j = int(rng.random() * (i + 1))
+    for i in range(len(order)):  # a random scan, within runs of nodes that fit the cache
+        j = i - int(rng.random() * (i % 2048 + 1))
         order[i], order[j] = order[j], order[i]
     moves.write_rows(tables, states, rows)
     for sample in range(size):

@@ -87,17 +87,17 @@ class LiveReview:
         if view is None:
             return
 
+        if view.sampling:
+            self._stale.set()  # at once, to free the cores for the edit
+
         def job() -> None:
-            if (edit := make(view.review)) is None:
-                return
-            redraws = edit.action != "status"
-            if redraws:
-                self._stale.set()
+            review, draft = view.review, view.review.draft
             try:
-                view.review.apply(edit)
+                if edit := make(review):
+                    review.apply(edit)
             finally:
-                if redraws:
-                    self._show(view.review, ticket)
+                if view.sampling or review.draft is not draft:
+                    self._show(review, ticket)
 
         self.call(job)
 
@@ -218,7 +218,7 @@ class LiveReview:
         raise CancelledError
 
     def _sample(self, view: View, streams: dict[str, Iterator[Marginals]], stale: Event) -> None:
-        if stale.wait(0.03):  # let the window draw the edit first
+        if stale.wait(0.06):  # let the window draw the edit first
             return
         for name, stream in streams.items():
             for count, marginals in enumerate(stream):
