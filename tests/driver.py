@@ -33,12 +33,9 @@ class Driver:
 
     def settle(self):
         """Until all edits are made and drawn."""
-        widget = self.widget
-        self.wait(
-            lambda: (
-                not widget.live.busy and widget.scene.view is self.view and widget.scene.canvas.idle
-            )
-        )
+        live, scene = self.widget.live, self.widget.scene
+        for _ in range(2):  # again, for what the workers signalled in the last moment
+            self.wait(lambda: not live.busy and scene.view is self.view and scene.canvas.idle)
 
     def converge(self):
         self.settle()

@@ -178,7 +178,7 @@ def _expert(view: View, tracing: Path) -> tuple[strokes.Strokes, str]:
     scores, web = Scorer(labels)(view.draft.candidates, view.reconstruction.states), labels.skeleton
     lines = strokes.chain(web.points[np.column_stack(web.links.nonzero())])
     text = (
-        "Green: the expert. We found {recall:.0%} of it, and {precision:.0%} of ours is right "
+        "Navy: the expert. We found {recall:.0%} of it, and {precision:.0%} of ours is right "
         "(F1 {f1:.3f}). {paths_correct:.0%} of its paths are whole."
     )
-    return strokes.painted(lines, (40, 235, 120)), text.format(**scores)
+    return strokes.painted(lines, (10, 20, 90)), text.format(**scores)

@@ -175,7 +175,7 @@ class Guide(QWidget):
         if self._widget.mouse.tool == ALTERNATIVES:
             self._widget.tools.choose(SELECT)
         self._widget.tabs.setCurrentWidget(self)
-        self.card.ask(question, view, self._scene.box_around(question.edges, 30, 1.5))
+        self.card.ask(question, view, self._scene.box_around(question.edges, 30, 1.2))
         self.card.show()
         self._scene.canvas.look_at(self._scene.box_around(question.edges, 190))
         self._scene.show()

@@ -58,7 +58,7 @@ class Scene:
             parts = [] if changed is None else [drawing.edges(changed, strokes.CHANGED, 0.7)]
             if asked is not None:
                 parts.append(drawing.edges(asked, strokes.WHITE, 0.45))
-            if asked is not None and len(asked):  # a short join is easy to overlook
+            if asked is not None and 0 < len(asked) < 12:  # a short join is easy to overlook
                 box = self.box_around(asked, 34, 1.5)
                 ring = strokes.rings(box.mean(axis=0), np.ptp(box[:, 0]) / 2, 48)
                 parts.append(strokes.painted(ring, strokes.WHITE, 0.25))
