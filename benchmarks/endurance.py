@@ -57,7 +57,7 @@ def long_day(data):
         *sorted(data.glob("DRIVE/*/images/*.tif")),
         *sorted(data.glob("CHASE_DB1/*.jpg")),
     ][:50]
-    live = LiveReview(lambda: None, refusals.append)
+    live = LiveReview(lambda: None, lambda refusal: refusals.append(str(refusal)))
     for photograph in photographs:
         path = Path(shutil.copy(photograph, folder))
         live.open(lambda path=path: open_for_editing(path, Settings()))
@@ -71,7 +71,7 @@ def long_day(data):
         gc.collect()
         memory.append(psutil.Process().memory_info().rss / 2**20)
     live.close()
-    crashes = sum("went wrong" in str(refusal) for refusal in refusals)
+    crashes = sum("went wrong" in refusal for refusal in refusals)
     report(
         "1,000 random actions on 50 images: crashes, invalid forests",
         f"{crashes}, {invalid}",

@@ -103,7 +103,7 @@ def _consistent(model: Model) -> Model:
         edges = model.patterns.astype(np.int64) // (2 * model.kinds)
         sizes, nodes = np.diff(model.first_pattern), model.pattern_nodes
         allowed = np.ones_like(model.allowed)
-        allowed[:, 1:] = possible.all(axis=0)[:-1].reshape(len(allowed), -1)
+        allowed[:, 1:] = (possible[0] & possible[1])[:-1].reshape(len(allowed), -1)
         for ends in model.ends.T:  # an edge that all of a node's patterns hold cannot be off
             here = np.append(ends, -1)[edges] == nodes[:, None]
             allowed[:, 0] &= np.bincount(edges[here], minlength=len(ends)) < sizes[ends]
