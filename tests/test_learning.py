@@ -7,7 +7,7 @@ from conftest import SAMPLES, editable
 from napari_vesselunc import decide, reconstruct, save_review
 from napari_vesselunc.cli import main
 from napari_vesselunc.io.costs_file import read_costs
-from napari_vesselunc.learn.reviews import example
+from napari_vesselunc.learn.max_margin import Example
 
 
 def save_reviews(solved, folder, present):
@@ -22,7 +22,8 @@ def save_reviews(solved, folder, present):
 
 
 def test_term_totals_give_the_energy(phantom_review):
-    each, best = example(phantom_review.draft), phantom_review.reconstruction
+    each = Example.of(phantom_review.candidates, phantom_review.draft.allowed())
+    best = phantom_review.reconstruction
     costs = [phantom_review.costs[name] for name in each.terms.names]
     assert each.totals(best.states) @ costs == pytest.approx(best.energy)
 

@@ -29,8 +29,6 @@ from training.datasets import Case, cases
 FOLDS = 3
 # These HRF labels mark hardly any crossing, so their trees fall apart at each one.
 BROKEN_TREES = {f"0{number}_h" for number in range(1, 6)}
-# Margins, against 1 for a false segment 25 pixels long. A missed one loses all that lies beyond it.
-MISSED, OTHER_KIND, REVERSED, LINK, MISSED_LINK = 3.0, 1.0, 1.0, 0.5, 3.5
 # The classifiers' log-odds, taken at face value, are where learning starts.
 START = {"segment doubt": 1, "link doubt": 0.6, "root doubt": 0.5, "tip doubt": 0.3, "root": 2}
 START |= {"against flow": 0.5, "link against flow": 0.5, "other kind": 0.5, "third branch": 2}
@@ -118,15 +116,8 @@ def scored(image: Image, classifiers: dict) -> tuple[Candidates, Expert]:
 
 
 def example(candidates: Candidates, expert: Expert) -> Example:
-    is_link, truth = candidates.anatomy.edges["is_link"], expert.states[:, None]
-    size = np.where(is_link, LINK, np.minimum(candidates.paths.lengths / candidates.scale / 25, 3))
-    states = np.arange(5)
-    mislabelled = np.where(states % 2 == truth % 2, REVERSED, OTHER_KIND)
-    missed = np.where(is_link, MISSED_LINK, MISSED)[:, None]
-    margins = np.where(truth > 0, np.where(states, mislabelled, missed), states > 0) * (
-        states != truth
-    )
-    return Example(retina_terms(candidates), margins * (size * expert.known)[:, None])
+    is_right = expert.states[:, None] == np.arange(5)
+    return Example.of(candidates, is_right | ~expert.known[:, None])
 
 
 def calibrate(costs: Costs, held_out: list[tuple[Candidates, Expert]]) -> Costs:
@@ -141,7 +132,7 @@ def calibrate(costs: Costs, held_out: list[tuple[Candidates, Expert]]) -> Costs:
     def surprise(x: np.ndarray) -> float:
         total = 0.06 * x[2] ** 2  # a dearer segment also drops faint joins from the MAP
         for terms, length, candidates, expert in prepared:
-            model, is_link = terms.model(scaled(x)), candidates.anatomy.edges["is_link"]
+            model, is_link = terms.model(scaled(x)), candidates.is_link
             beliefs = propagate_beliefs(model, pattern_odds(model), sweep_order(model), 3)[0]
             present = 1 - beliefs[:, 0]
             artery = beliefs[:, 1::2].sum(axis=1) / (present + 1e-12)
@@ -176,7 +167,7 @@ def main() -> None:
     for fold in range(FOLDS):  # costs are learnt on scores of images that the classifiers never saw
         others = boost_all([image for k, image in enumerate(training) if k % FOLDS != fold])
         examples += [example(*scored(image, others)) for image in training[fold::FOLDS]]
-    costs = fit_costs(examples, dict.fromkeys(examples[0].terms.names, 0.0) | START, 4, 1.0)
+    costs = fit_costs(examples, dict.fromkeys(examples[0].terms.names, 0.0) | START, 4)
     classifiers = boost_all(training)
     costs = calibrate(
         costs, [scored(i, classifiers) for i in images if i.case.split == "validation"]

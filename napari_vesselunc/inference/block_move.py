@@ -5,6 +5,7 @@ that runs out of attempts keeps its old states.
 """
 
 import numpy as np
+from numpy import uint32
 from numpy.typing import NDArray
 
 from napari_vesselunc.compiled import kernel
@@ -16,35 +17,34 @@ _ATTEMPTS = 12
 
 @kernel
 def _evaluate(model: Model, odds: NDArray, plan: Plan, states: States, greedy: bool) -> NDArray:
-    """All the plan's values, given the edges that rest."""
+    """All the plan's values, given the edges that rest.
+
+    Unsigned indices and flat loops matter here: this is most of the cost of sampling.
+    """
     patterns, first, arcs = model.patterns, model.first_pattern, 2 * model.kinds
     worth, needed = np.zeros(len(model.weights), np.int8), np.zeros(len(first) - 1, np.int8)
     for edge, state in enumerate(states):
         moves = plan.moving[edge, state]
-        stays_on = state > 0 and not (moves and plan.moving[edge, 0])
+        stays_on = (state > 0) & (not (moves & plan.moving[edge, 0]))
         for k in range(arcs):
-            possible = plan.moving[edge, k + 1] if moves else k + 1 == state
-            worth[edge * arcs + k] = stays_on if possible else -4
-        if stays_on:
-            needed[model.ends[edge, 0]] += 1
-            needed[model.ends[edge, 1]] += 1
-    values = np.empty(len(odds) + len(plan.first_factor))
-    for node in range(len(needed)):
-        for p in range(first[node], first[node + 1]):
-            held = worth[patterns[p, 0]] + worth[patterns[p, 1]] + worth[patterns[p, 2]]
-            values[p] = odds[p] * (held == needed[node])
+            possible = (moves & plan.moving[edge, k + 1]) | (k + 1 == state)
+            worth[edge * arcs + k] = possible * (stays_on + 4) - 4
+        needed[model.ends[edge, 0]] += stays_on
+        needed[model.ends[edge, 1]] += stays_on
+    values = np.zeros(len(odds) + len(plan.first_factor))
+    for p in range(len(odds)):
+        held = worth[patterns[p, 0]] + worth[patterns[p, 1]] + worth[patterns[p, 2]]
+        values[p] = odds[p] * (held == needed[plan.owner[p]])
     values[len(odds)] = 1
-    rows, factors, first_factor = values[len(odds) + 1 :], plan.factors, plan.first_factor
+    rows, factors = values[len(odds) + 1 :], plan.factors
     for table in range(len(plan.first_row) - 1):
-        largest = 0.0
-        for row in range(plan.first_row[table], plan.first_row[table + 1]):
-            total = 0.0
-            for f in range(first_factor[row], first_factor[row + 1]):
-                product = values[factors[f, 0]] * values[factors[f, 1]]
-                total = max(total, product) if greedy else total + product
-            rows[row], largest = total, max(largest, total)
-        if largest < 1e-20 or largest > 1e20:
-            for row in range(plan.first_row[table], plan.first_row[table + 1]):
+        low, high, largest = plan.first_row[table], plan.first_row[table + 1], 0.0
+        for f in range(plan.first_factor[low], plan.first_factor[high]):
+            product, at = values[factors[f, 0]] * values[factors[f, 1]], factors[f, 2]
+            values[at] = max(values[at], product) if greedy else values[at] + product
+            largest = max(largest, product)
+        if largest < 1e-30 or largest > 1e30:
+            for row in range(low, high):
                 rows[row] /= largest
     return values
 
@@ -52,59 +52,66 @@ def _evaluate(model: Model, odds: NDArray, plan: Plan, states: States, greedy: b
 @kernel
 def move_blocks(
     model: Model, odds: NDArray, plan: Plan, states: States, rng: np.random.Generator, greedy: bool
-) -> float:
-    """Change `states` in place. Returns the share of the blocks' nodes that took their draw.
+) -> None:
+    """Change `states` in place.
 
     With `greedy`, each block takes its most probable states instead, even if they hold a cycle.
     """
-    values, factors = _evaluate(model, odds, plan, states, greedy), plan.factors
+    values = _evaluate(model, odds, plan, states, greedy)
     one, kinds, count = len(odds), model.kinds, len(model.first_pattern) - 1
-    tails, no_arc = model.ends.ravel(), len(model.weights) - 1
-    incoming = np.full(count, no_arc)
+    factors, tails, no_arc = plan.factors, model.ends.ravel(), len(model.weights) - 1
+    above = np.zeros(len(model.weights), uint32)
+    for way in range(len(tails)):
+        for kind in range(kinds):
+            above[way * kinds + kind] = tails[way]
+    incoming = np.full(count, no_arc, uint32)
     for edge, state in enumerate(states):
         if state:
-            arc = 2 * kinds * edge + state - 1
-            incoming[tails[arc // kinds ^ 1]] = arc
-    stack, drawn = np.empty(2 * count + 2, np.int64), np.empty((count, 2), np.int64)
-    walked, walk, tried, taken = np.zeros(count, np.int64), 0, 0, 0
+            way = 2 * edge + (state <= kinds)
+            incoming[tails[way]] = 2 * kinds * edge + state - 1
+    queue, drawn = np.empty(len(plan.first_row) + 1, uint32), np.empty((count + 1, 2), uint32)
+    walked, walk = np.zeros(count, np.int64), 0
     done = attempts = 0
     while done < len(plan.blocks):
-        stack[0], depth, size = plan.blocks[done], 1, 0
-        while depth:
-            depth -= 1
-            row = stack[depth] - one - 1
-            f, total = plan.first_factor[row], 0.0
-            for g in range(plan.first_factor[row], plan.first_factor[row + 1]):
-                product = values[factors[g, 0]] * values[factors[g, 1]]
-                if product > 0:
+        queue[0], head, tail, size = plan.blocks[done], 0, 1, 0
+        while head < tail:  # breadth first, so that the memory of several rows loads at once
+            row = uint32(queue[head] - one - 1)
+            head += 1
+            f, stop = plan.first_factor[row], plan.first_factor[row + 1]
+            if stop - f > 1:
+                total = 0.0
+                for g in range(f, stop):
+                    product = values[factors[g, 0]] * values[factors[g, 1]]
                     total = max(total, product) if greedy else total + product
-                    if product == total or (not greedy and rng.random() * total < product):
-                        f = np.uint32(g)
+                goal, total = total if greedy else total * (1 - rng.random()), 0.0
+                for g in range(f, stop):
+                    product = values[factors[g, 0]] * values[factors[g, 1]]
+                    total = max(total, product) if greedy else total + product
+                    f = uint32(f + (total < goal))
             if factors[f, 0] < one:
                 node = plan.owner[factors[f, 0]]
                 drawn[size, 0], drawn[size, 1] = node, incoming[node]
                 incoming[node] = model.patterns[factors[f, 0], 0]
                 size += 1
             else:
-                stack[depth], stack[depth + 1] = factors[f, 0], factors[f, 1]
-                depth += 1 + (factors[f, 1] != one)
+                queue[tail], queue[tail + 1] = factors[f, 0], factors[f, 1]
+                tail += 1 + (factors[f, 1] != one)
         start, valid = walk, True
-        for i in range(size):
+        for i in range(0 if greedy else size):
             node = drawn[i, 0]
-            if valid and not greedy and incoming[node] != drawn[i, 1]:
+            if valid and incoming[node] != drawn[i, 1]:
                 walk += 1
                 while walked[node] <= start and incoming[node] != no_arc:
                     walked[node] = walk
-                    node = tails[incoming[node] // kinds]
+                    node = above[incoming[node]]
                 valid = walked[node] != walk
         for i in range(0 if valid else size):
             incoming[drawn[i, 0]] = drawn[i, 1]
-        tried, taken, attempts = tried + size, taken + size * valid, attempts + 1
+        attempts += 1
         if valid or attempts == _ATTEMPTS:
             done, attempts = done + 1, 0
     for edge in range(len(states)):
         states[edge] = 0
     for arc in incoming:
         if arc != no_arc:
-            states[arc // (2 * kinds)] = arc % (2 * kinds) + 1
-    return taken / tried if tried else 1.0
+            states[arc >> kinds] = (arc & (2 * kinds - 1)) + 1  # kinds is 1 or 2

@@ -21,8 +21,8 @@ class Plan(NamedTuple):
     """Values are numbered: the patterns, the constant 1, and then the tables' rows."""
 
     moving: NDArray[np.bool_]  # edges × states: those that take part
-    owner: NDArray[np.int64]  # the node of each pattern
-    factors: NDArray[np.uint32]  # pairs of values to multiply, grouped by row
+    owner: NDArray[np.uint32]  # the node of each pattern
+    factors: NDArray[np.uint32]  # two values to multiply and the value to add that to, by row
     first_factor: NDArray[np.uint32]  # by row
     first_row: NDArray[np.int64]  # by table
     blocks: NDArray[np.int64]  # the value of each block's last table, which has one row
@@ -36,8 +36,13 @@ def plan_blocks(model: Model, likely: NDArray, priority: NDArray, budget: float)
     # An edge that rests in an unlikely state stands in for its first likely one.
     codes = np.where(likely, np.cumsum(likely, axis=1) - 1, 0)
     free, scopes, keys = _leaves(model, order, codes)
-    sums = _eliminate(model, choices.astype(float), order, free, scopes, keys, budget)
-    return Plan(likely & free[:, None], model.pattern_nodes, *sums)
+    pairs, first_factor, first_row, blocks = _eliminate(
+        model, choices.astype(float), order, free, scopes, keys, budget
+    )
+    rows = np.arange(len(first_factor) - 1, dtype=np.uint32) + len(model.costs) + 1
+    factors = np.column_stack([pairs, rows.repeat(np.diff(first_factor))])
+    owner = model.pattern_nodes.astype(np.uint32)
+    return Plan(likely & free[:, None], owner, factors, first_factor, first_row, blocks)
 
 
 @kernel

@@ -94,10 +94,10 @@ def _plans(
     def plan(number: int, rng: np.random.Generator) -> Plan:
         noise = slowness * rng.lognormal(0, 0.5, len(present))
         if number % 2:  # the likely states, with large tables: for tangles
-            return plan_blocks(model, beliefs > 10 ** rng.uniform(-4, -2), doubt * noise, 500.0)
+            return plan_blocks(model, beliefs > 10 ** rng.uniform(-3, -1.5), doubt * noise, 120.0)
         # Every state of the likely edges: for turning or recolouring whole subtrees.
-        likely = (present[:, None] > rng.uniform(0.02, 0.3)) & (beliefs > 1e-9)
-        return plan_blocks(model, likely, present * noise, 100.0)
+        likely = (present[:, None] > rng.uniform(0.003, 0.05)) & (beliefs > 1e-9)
+        return plan_blocks(model, likely, present * noise, 60.0)
 
     return tuple(pool.map(plan, range(_PLANS), rng.spawn(_PLANS)))
 
@@ -127,7 +127,7 @@ def _advance(
     moves.write_rows(tables, states, rows)
     for sample in range(size):
         if plans is not None:
-            move_blocks(model, odds, plans[sample % len(plans)], states, rng, False)
+            move_blocks(model, odds, plans[sample % len(plans)], states, rng, np.False_)
             moves.write_rows(tables, states, rows)
         for _ in range(sweeps):
             moves.change_parents(tables, rows, order, rng)

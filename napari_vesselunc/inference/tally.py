@@ -7,7 +7,7 @@ from napari_vesselunc.graph.model import Model, States
 from napari_vesselunc.graph.results import Marginals
 
 # Two runs then differ by about 1.13 × MEAN_ERROR on average, and rarely by 4 × MAX_ERROR.
-MEAN_ERROR, MAX_ERROR, MAX_R_HAT = 0.004, 0.015, 1.01
+MEAN_ERROR, MAX_ERROR, MAX_R_HAT = 0.004, 0.017, 1.01
 KEPT_SAMPLES = 1024
 
 

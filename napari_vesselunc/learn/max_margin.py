@@ -10,18 +10,32 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from napari_vesselunc.graph.candidates import Candidates
 from napari_vesselunc.graph.model import Model, States
-from napari_vesselunc.graph.retina import Costs, Terms
+from napari_vesselunc.graph.retina import Costs, Terms, retina_terms
 from napari_vesselunc.inference.dual import Decomposition, decompose
 from napari_vesselunc.inference.forest import matched_patterns
 
 _GAP, _STEPS = 5e-3, 10
+_CAUTION = 1.0  # pulls the costs back to where they started
+# Margins, against 1 for any other mistake. What is missed loses all that lies beyond it.
+_MISSED, _MISSED_LINK = 3.0, 3.5
+_LINK_SIZE, _UNIT_LENGTH = 0.5, 25.0  # the second in frame pixels
 
 
 @dataclass(frozen=True, eq=False)
 class Example:
     terms: Terms
     margins: NDArray[np.float64]  # edges × states; 0 where a state obeys the decisions
+
+    @classmethod
+    def of(cls, candidates: Candidates, allowed: NDArray[np.bool_]) -> "Example":
+        """`allowed` is edges × states: all that agree with a person or with the labels."""
+        is_link, length = candidates.is_link, candidates.paths.lengths / candidates.scale
+        size = np.where(is_link, _LINK_SIZE, np.minimum(length / _UNIT_LENGTH, 3))
+        margins = ~allowed * np.maximum(size, 1e-3)[:, None]
+        margins[:, 0] *= np.where(is_link, _MISSED_LINK, _MISSED)
+        return cls(retina_terms(candidates), margins)
 
     def totals(self, states: States) -> NDArray[np.float64]:
         """Of each term in a reconstruction, so that the energy is `totals @ costs`."""
@@ -42,10 +56,9 @@ def fit_costs(
     examples: list[Example],
     start: Costs,
     epochs: int,
-    caution: float,
     progress: Callable[[float], None] = lambda _: None,
 ) -> Costs:
-    """Averaged subgradient descent with AdaGrad steps. `caution` pulls the costs to `start`."""
+    """Averaged subgradient descent with AdaGrad steps."""
     names, rng = examples[0].terms.names, np.random.default_rng(0)
     prior = np.array([start[name] for name in names])
     costs, squares, history = prior.copy(), np.full(len(names), 1e-6), []
@@ -54,7 +67,7 @@ def fit_costs(
     for step, index in enumerate(visits, 1):
         example = examples[index]
         model = example.terms.model(dict(zip(names, costs, strict=True)))
-        slope = caution * (costs - prior)
+        slope = _CAUTION * (costs - prior)
         for sign, problem in (
             (1, model.restricted(example.margins == 0)),
             (-1, example.tempted(model)),

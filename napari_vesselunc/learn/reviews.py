@@ -8,7 +8,7 @@ import numpy as np
 
 from napari_vesselunc.errors import InputError
 from napari_vesselunc.graph.edits import FREE, Draft
-from napari_vesselunc.graph.retina import Costs, retina_terms
+from napari_vesselunc.graph.retina import Costs
 from napari_vesselunc.inference.dual import decompose
 from napari_vesselunc.io.costs_file import read_costs, write_costs
 from napari_vesselunc.io.folders import files_in
@@ -18,16 +18,15 @@ from napari_vesselunc.review.review import status_of
 from napari_vesselunc.settings import Settings
 
 LEAST_REVIEWS, MOST_REVIEWS = 3, 120
-_VISITS = 300  # of an example, in one fit: this bounds the time, however many reviews there are
-_CAUTION = 6.0
+_FOLDS = 3
+_VISITS = 240  # of an example, in one fit: this bounds the time, however many reviews there are
 
 
 @dataclass(frozen=True)
 class Report:
     reviews: int
-    held_out: int
-    before: float  # the share of held-out decisions that the unedited reconstruction gets wrong
-    after: float
+    before: float  # the share of the decisions that the unedited reconstruction gets wrong
+    after: float  # the same, for each review with costs that were fitted without it
     path: Path
 
     @property
@@ -41,9 +40,9 @@ class Report:
             else "That is no better, so no model was written."
         )
         return (
-            f"Learnt from {self.reviews - self.held_out} reviews. On {self.held_out} others, "
-            f"the model got {self.before:.0%} of the decisions wrong before, "
-            f"and {self.after:.0%} after. {verdict}"
+            f"Learnt from {self.reviews} reviews. On those held out in turn, the model got "
+            f"{self.before:.0%} of the decisions wrong before, and {self.after:.0%} after. "
+            f"{verdict}"
         )
 
 
@@ -55,36 +54,40 @@ def learn_from_reviews(
 ) -> Report:
     if output.suffix == SUFFIX or not output.parent.is_dir() or output.is_dir():
         raise InputError(f"{output.name}: name a file such as model.json, in a folder that exists")
-    examples = [example(draft) for draft in _drafts(paths)]
+    examples = [Example.of(draft.candidates, draft.allowed()) for draft in _drafts(paths)]
     if len(examples) < LEAST_REVIEWS:
         raise InputError(
             f"learning needs {LEAST_REVIEWS} reviews with decisions, and found {len(examples)}"
         )
-    held_out, start = examples[::3], read_costs(settings.costs or settings.weights / "costs.json")
-    training = [each for k, each in enumerate(examples) if k % 3]
-    costs = fit_costs(training, start, min(_VISITS // len(training), 20), _CAUTION, progress)
-    report = Report(
-        len(examples), len(held_out), mistakes(held_out, start), mistakes(held_out, costs), output
-    )
-    if report.accepted:
+    start = read_costs(settings.costs or settings.weights / "costs.json")
+
+    def fitted(chosen: list[Example], stage: int) -> Costs:
+        epochs = min(_VISITS // len(chosen), 20)
+        return fit_costs(chosen, start, epochs, lambda s: progress((stage + s) / (_FOLDS + 1)))
+
+    after = 0.0
+    for fold in range(_FOLDS):
+        others = [each for k, each in enumerate(examples) if k % _FOLDS != fold]
+        after += _mistakes(examples[fold::_FOLDS], fitted(others, fold))
+    most = sum(each.margins.max(axis=1).sum() for each in examples)
+    report = Report(len(examples), _mistakes(examples, start) / most, after / most, output)
+    if not report.accepted:
+        progress(1)
+    else:
         try:
-            write_costs(output, costs)
+            write_costs(output, fitted(examples, _FOLDS))
         except OSError as error:
             raise InputError(f"{output.name} cannot be written: {error.strerror}") from None
     return report
 
 
-def example(draft: Draft) -> Example:
-    return Example(retina_terms(draft.candidates), np.where(draft.allowed(), 0.0, 1.0))
-
-
-def mistakes(examples: list[Example], costs: Costs) -> float:
-    broken = decided = 0
+def _mistakes(examples: list[Example], costs: Costs) -> float:
+    """Each broken decision counts by its margin."""
+    total = 0.0
     for each in examples:
         states = decompose(each.terms.model(costs), 1e-3, 30).best.states
-        broken += int(each.margins[np.arange(len(states)), states].sum())
-        decided += int(each.margins.max(axis=1).sum())
-    return broken / decided
+        total += each.margins[np.arange(len(states)), states].sum()
+    return total
 
 
 def _drafts(paths: list[Path]) -> list[Draft]:
