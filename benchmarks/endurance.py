@@ -14,8 +14,8 @@ import psutil
 from benchmarks.common import ROOT, SCRATCH, report
 from napari_vesselunc import decide
 from napari_vesselunc.inference.forest import energy
+from napari_vesselunc.io.inputs import open_for_editing
 from napari_vesselunc.io.review_file import read_review_file
-from napari_vesselunc.io.worklist import open_for_editing
 from napari_vesselunc.review.live import LiveReview
 from napari_vesselunc.settings import Settings
 from tests.actions import random_action

@@ -1,17 +1,16 @@
 """Take the manual's pictures of the sample. Needs a display."""
 
-import napari
 from qtpy.QtTest import QTest
 
 from benchmarks.common import PICTURES
-from napari_vesselunc.gui.launch import dock
+from napari_vesselunc.gui.launch import open_window
 from napari_vesselunc.settings import Settings
 from tests.driver import Driver
 
 if __name__ == "__main__":
-    viewer = napari.Viewer()
+    app = Driver(open_window([], Settings()))
+    viewer = app.viewer
     viewer.window.set_geometry(0, 0, 1500, 930)
-    app = Driver(dock(viewer, [], Settings()))
 
     def picture(name, *keys):
         for key in keys:

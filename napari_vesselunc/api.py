@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from napari_vesselunc.io.inputs import open_input
-from napari_vesselunc.io.results import measured
 from napari_vesselunc.measure import Measurement
+from napari_vesselunc.review.measuring import measured
 from napari_vesselunc.review.review import Review
 from napari_vesselunc.settings import Settings
 
@@ -38,7 +38,7 @@ def settle(review: Review) -> Review:
     start = time.perf_counter()
     review.step.solution = review.prover()()
     proven = time.perf_counter()
-    for marginals in review.sampler():
+    for marginals in () if review.marginals else review.sampler():
         review.marginals = marginals
     review.seconds["map"] += proven - start
     review.seconds["sampling"] = time.perf_counter() - proven

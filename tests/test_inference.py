@@ -17,12 +17,13 @@ from napari_vesselunc.inference.branching import minimum_branching
 from napari_vesselunc.inference.dual import decompose
 from napari_vesselunc.inference.exact import exact_marginals
 from napari_vesselunc.inference.ilp import solve_ilp
+from napari_vesselunc.inference.parts import parts
 from napari_vesselunc.inference.perturb import (
     perturbation_marginals,
     perturbation_sample,
     perturbed,
 )
-from napari_vesselunc.inference.solve import has_solution, never, solve
+from napari_vesselunc.inference.solve import has_solution, never, solve, solve_parts
 
 problems = st.builds(Problem, st.integers(0, 10**6), st.sampled_from([1, 2]), st.booleans())
 CHOSEN = list(product(range(4), [1, 2], [False, True]))
@@ -99,7 +100,7 @@ def test_each_move_keeps_the_distribution(move, seed, kinds, fixed):
     samples = np.array(problem.states, np.int8)[
         rng.choice(len(chances), 5000, p=chances / chances.sum())
     ]
-    odds, rows = moves.pattern_odds(model), np.empty((model.node_count, 4), np.int64)
+    odds, rows = moves.pattern_odds(model), np.empty((model.node_count, 4), np.int8)
     tables = moves.dense_tables(model, odds)
     likely = model.allowed & (rng.random(model.allowed.shape) < 0.85)
     plan = plan_blocks(model, likely, rng.random(len(likely)), 30.0)
@@ -173,6 +174,22 @@ def test_both_formulations_agree_on_a_graph_too_large_to_enumerate():
     assert is_valid_forest(model.ends, by_counts.states, 1)
     assert by_counts.gap < 1e-6
     assert by_patterns.lower_bound - 1e-5 <= by_counts.energy <= by_patterns.energy + 1e-5
+
+
+@given(st.integers(0, 10**6))
+def test_parts_cut_at_bridges_bound_the_whole(seed):
+    rng, piece = np.random.default_rng(seed), lattice(2)
+    count = piece.node_count
+    bridges = rng.integers(count, size=(2, 2)) + count * np.array([[0, 1], [1, 2]])
+    ends = np.vstack([*(piece.ends + k * count for k in range(4)), bridges])
+    chances = np.r_[rng.uniform(0.05, 0.99, len(ends) - 2), rng.choice([0.01, 0.999], 2)]
+    model = paper_model(ends, 4 * count, chances)
+    split, optimum = list(parts(model, count)), solve(model, 0).best.energy
+    found = solve_parts(model, split, decompose(model, 0, 1).best, 0, never)
+    assert len(split) == 4
+    assert found.lower_bound - 1e-6 <= optimum <= found.energy + 1e-6
+    if np.bincount(ends.ravel())[bridges].max() <= 3:  # nothing competes with the bridges
+        assert found.gap < 1e-6
 
 
 def test_a_resolve_keeps_equally_good_directions():

@@ -13,7 +13,7 @@ from napari_vesselunc import InputError, decide, reconstruct
 from napari_vesselunc.io import autosave
 from napari_vesselunc.io.costs_file import read_costs
 from napari_vesselunc.io.folders import expert_tracing, files_in
-from napari_vesselunc.io.worklist import open_for_editing
+from napari_vesselunc.io.inputs import open_for_editing
 from napari_vesselunc.settings import Settings
 
 FIXTURES = Path(__file__).parent / "fixtures"

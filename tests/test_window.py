@@ -10,7 +10,7 @@ from qtpy.QtCore import Qt
 from qtpy.QtTest import QTest
 
 from napari_vesselunc import reconstruct
-from napari_vesselunc.gui.launch import dock
+from napari_vesselunc.gui.launch import open_window
 from napari_vesselunc.gui.mouse import TOOLS
 from napari_vesselunc.settings import Settings
 
@@ -20,9 +20,9 @@ def window(qtbot):
     viewers = []
 
     def opened(*paths, **settings):
-        viewers.append(viewer := napari.Viewer())
-        viewer.window.resize(1500, 950)
-        driver = Driver(dock(viewer, list(paths), Settings(**{"samples": 512} | settings)))
+        driver = Driver(open_window(list(paths), Settings(**{"samples": 512} | settings)))
+        viewers.append(driver.viewer)
+        driver.viewer.window.resize(1500, 950)
         driver.settle()
         return driver
 
@@ -173,7 +173,7 @@ def test_hiding_overlays_red_free_heat_maps_and_measurements(window, photograph)
     assert any("px" in table.topLevelItem(k).text(1) for k in range(table.topLevelItemCount()))
     app.push(app.widget.readings.rank)
     app.converge()
-    assert app.widget.live.rank_by.name == "crae"
+    assert app.widget.live.digest.rank_by.name == "crae"
     assert app.view.queue is not None
 
 

@@ -99,6 +99,9 @@ class Draft:
         unsure, inspected = self.unsure.union(edit.unsure), self.inspected.union(edit.inspected)
         return Draft(candidates, values, authors, unsure, inspected)
 
+    def decides_as(self, other: "Draft") -> bool:
+        return self.candidates is other.candidates and np.array_equal(self.values, other.values)
+
     def allowed(self, counting: NDArray | bool = True) -> NDArray[np.bool_]:
         """Edges × states, under the decisions for which `counting` is true."""
         candidates, kinds = self.candidates, self.candidates.kinds
@@ -109,7 +112,7 @@ class Draft:
         if candidates.anatomy:  # a link needs the segments at both its ends
             needed = np.isin(candidates.ends[:, 0], used := candidates.ends[required])
             needed |= np.isin(candidates.ends[:, 1], used)
-            required |= needed & ~candidates.anatomy.edges["is_link"]
+            required |= needed & ~candidates.is_link
         return np.column_stack([~required, on])
 
 

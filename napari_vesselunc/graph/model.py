@@ -44,6 +44,14 @@ class Model(NamedTuple):
     def pattern_nodes(self) -> NDArray[np.int64]:
         return np.repeat(np.arange(self.node_count), np.diff(self.first_pattern))
 
+    @property
+    def is_undirected(self) -> bool:
+        """The paper's model, with no weight or edit that tells two directions apart."""
+        return self.counts_only and bool(
+            (self.weights[:-1:2] == self.weights[1::2]).all()
+            and (self.allowed[:, 1] == self.allowed[:, 2]).all()
+        )
+
     def keeping(self, rows: NDArray[np.bool_]) -> "Model":
         """The model with only some of its patterns."""
         return self._replace(

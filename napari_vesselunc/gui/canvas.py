@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from qtpy.QtCore import QObject, QTimer
 
 from napari_vesselunc.gui.strokes import NOTHING, Strokes
+from napari_vesselunc.review.gate import Gate
 
 PHOTOGRAPH = "Photograph"
 WIDTHS = {
@@ -25,11 +26,8 @@ WIDTHS = {
 }
 """Layers from the bottom up, with their line widths on the screen."""
 
-_ROOM = {
-    "Reconstruction": 6000,
-    "Uncertainty": 5000,
-    "Markers": 5000,
-}  # spare strokes, for layers that start nearly empty
+# Spare strokes, for layers that start nearly empty.
+_ROOM = {"Reconstruction": 6000, "Uncertainty": 5000, "Markers": 5000, "Candidates": 3000}
 
 
 def red_free(pixels: NDArray) -> NDArray:
@@ -39,15 +37,17 @@ def red_free(pixels: NDArray) -> NDArray:
 
 
 class Canvas(QObject):
-    """Changes are queued and made one layer at a time, so that the window never stalls."""
+    """Changes are queued and made one layer at a time, so that input is handled in between."""
 
     def __init__(
-        self, viewer: napari.Viewer, parent: QObject, adopt: Callable[[Layer], None]
+        self, viewer: napari.Viewer, parent: QObject, adopt: Callable[[Layer], None], gate: Gate
     ) -> None:
         super().__init__(parent)
         self.viewer, self.camera, self._adopt = viewer, viewer.scene.camera, adopt
         self.layers: dict[str, Layer] = {}
         self.pending: dict[str, Callable[[], Any]] = {}
+        self.jumped = False  # napari's cursor then stays on the old place, until the mouse moves
+        self._gate = gate
         self._timer = QTimer(self)
         self._timer.timeout.connect(self._next)
 
@@ -65,6 +65,7 @@ class Canvas(QObject):
         return np.array(self.camera.center[-2:]) + np.outer([-1, 1], half)
 
     def look_at(self, box: NDArray) -> None:
+        self.jumped = True
         self.camera.center = (0, *box.mean(axis=0))
         self.camera.zoom = np.divide(self.viewer.canvas.size, np.ptp(box, axis=0)).min()
 
@@ -80,9 +81,15 @@ class Canvas(QObject):
 
     def make_layers(self) -> None:
         """napari is slow at this, so it is done while the photograph is being analysed."""
+        if PHOTOGRAPH not in self.layers:
+            self.show_photograph(np.zeros((5, 5, 3), np.uint8))
         for name in WIDTHS:
             if name not in self.layers:
                 self.draw(name, lambda: NOTHING)
+
+    def flush(self) -> None:
+        while self.pending:
+            self._next()
 
     def fit_widths(self) -> None:
         for name in self.layers.keys() & WIDTHS.keys():
@@ -103,6 +110,7 @@ class Canvas(QObject):
 
     def _queue(self, key: str, job: Callable[[], Any]) -> None:
         self.pending[key] = job
+        self._gate.hold("drawing", True)
         self._timer.start(0)
 
     def _next(self) -> None:
@@ -111,6 +119,7 @@ class Canvas(QObject):
             self.pending.pop(next(urgent, next(iter(self.pending))))()
         else:
             self._timer.stop()
+            self._gate.hold("drawing", False)
 
     def _insert(self, name: str, layer: Layer) -> None:
         order = [PHOTOGRAPH, *WIDTHS]
@@ -129,7 +138,8 @@ class Canvas(QObject):
         # The screen shows 8 bits, and napari would stretch 16 to each image's own range.
         pixels = pixels if pixels.dtype == np.uint8 else cv2.convertScaleAbs(pixels, alpha=1 / 257)
         if layer := self.layers.get(PHOTOGRAPH):
-            layer.data, layer.visible = pixels, True
+            layer.data = pixels
+            layer.visible = True
         else:
             self._insert(
                 PHOTOGRAPH,

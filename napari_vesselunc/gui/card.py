@@ -10,9 +10,9 @@ from qtpy.QtWidgets import QWidget
 
 from napari_vesselunc.gui.parts import HEADING, button, column, label
 from napari_vesselunc.io.overlay import overlay
-from napari_vesselunc.review.live import View
 from napari_vesselunc.review.questions import Question
 from napari_vesselunc.review.topics import MAX_ANSWERS
+from napari_vesselunc.review.view import View
 
 _PICTURE = 76
 

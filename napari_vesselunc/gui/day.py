@@ -13,8 +13,8 @@ from napari_vesselunc.gui import strokes
 from napari_vesselunc.gui.parts import QUIET, button, column, label, row
 from napari_vesselunc.io.folders import expert_tracing
 from napari_vesselunc.io.worklist import Item, Worklist
-from napari_vesselunc.review.live import View
 from napari_vesselunc.review.review import STATUSES, Review
+from napari_vesselunc.review.view import View
 
 if TYPE_CHECKING:
     from napari_vesselunc.gui.widget import VesselWidget
@@ -70,9 +70,8 @@ class Day(QWidget):
 
     def open_folder(self, *paths: Path) -> None:
         widget = self._widget
-        widget.live.call(
-            lambda: self._listed.emit(Worklist(paths, widget.settings, widget.updated.emit))
-        )
+        parts = paths, widget.settings, widget.opener.review_of, widget.updated.emit
+        widget.live.call(lambda: self._listed.emit(Worklist(*parts)))
 
     def close_folder(self) -> None:
         if self.worklist:

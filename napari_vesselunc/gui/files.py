@@ -43,9 +43,9 @@ class FileMenu(QMenu):
         def add(text: str, ask: Callable[[str], str], use: Callable[[Path], Any]) -> None:
             self.addAction(f"{text}…", lambda: (path := ask(text)) and use(Path(path)))
 
-        add("Open a photograph or review", to_open, widget.open)
-        add("Open a folder", folder, widget.open)
-        self.addAction("Use the selected image layer", widget.open_selected_layer)
+        add("Open a photograph or review", to_open, widget.opener.open)
+        add("Open a folder", folder, widget.opener.open)
+        self.addAction("Use the selected image layer", widget.opener.open_selected_layer)
         self.addSeparator()
         add("Save the review as", lambda title: to_save(title, _REVIEWS), self.save_as)
         add("Export results", folder, self.export)
@@ -86,6 +86,9 @@ class FileMenu(QMenu):
             stem = Path(review.origin.name).stem
             places = (folder / (f"{stem}-{k}" if k > 1 else stem) for k in count(1))
             place = next(place for place in places if not place.exists())
+            view = self._widget.live.view
+            if view and view.model is review.model and view.main and view.main.progress == 1:
+                review.marginals = view.main
             try:
                 write_results(settle(review), place)
             except OSError as error:
@@ -136,5 +139,5 @@ class FileMenu(QMenu):
         widget = self._widget
         widget.settings = replace(widget.settings, costs=path)
         if widget.day.worklist:
-            widget.day.worklist.settings = widget.settings
+            widget.day.worklist.prepare_next()
         widget.say(f"Photographs that you open from now on use {path.name}.")

@@ -13,9 +13,9 @@ from napari_vesselunc.gui.parts import QUIET, button, column, label, row
 from napari_vesselunc.review import sweep
 from napari_vesselunc.review.alternatives import alternatives, within
 from napari_vesselunc.review.compare import disagreements
-from napari_vesselunc.review.live import View
 from napari_vesselunc.review.questions import Question
 from napari_vesselunc.review.review import Review
+from napari_vesselunc.review.view import View
 
 if TYPE_CHECKING:
     from napari_vesselunc.gui.widget import VesselWidget
@@ -67,12 +67,15 @@ class Guide(QWidget):
     def refresh(self, view: View) -> None:
         if view.queue is not None:
             worthwhile = (
-                len(view.queue) if self._widget.live.rank_by else (view.queue.worth > _LITTLE).sum()
+                len(view.queue)
+                if self._widget.live.digest.rank_by
+                else (view.queue.worth > _LITTLE).sum()
             )
             text = f"Expected error: {view.queue.expected_error:.1%} of the tree"
             self.remaining.setText(f"{text}\n{worthwhile or 'No'} questions worth answering")
-        total = len(sweep.regions(view.review))
-        self.inspected.setText(f"{len(view.draft.inspected)} of {total} regions inspected")
+        self.inspected.setText(
+            f"{len(view.draft.inspected)} of {sweep.REGION_COUNT} regions inspected"
+        )
         if self.question and view.draft is not self._asked_in:
             self._withdraw()
         if self.is_asking and not self.question and not self._widget.live.busy:

@@ -6,7 +6,8 @@ from typing import Any
 from qtpy.QtWidgets import QFrame, QProgressBar, QWidget
 
 from napari_vesselunc.gui.parts import HEADING, QUIET, button, column, label, row
-from napari_vesselunc.review.live import LiveReview, View
+from napari_vesselunc.review.live import LiveReview
+from napari_vesselunc.review.view import View
 
 Offer = tuple[str, Callable[[], Any]]
 
@@ -49,7 +50,7 @@ class Progress(QWidget):
         )
         self._bar.setTextVisible(False)
         self._bar.setFixedHeight(4)
-        self.pause = button("Pause", lambda: live.pause(self.pause.isChecked()))
+        self.pause = button("Pause", lambda: live.gate.hold("paused", self.pause.isChecked()))
         self.pause.setCheckable(True)
         self.cancel = button(
             "Stop", lambda: live.cancel() if live.view and live.view.sampling else live.restart()
@@ -64,7 +65,7 @@ class Progress(QWidget):
         self.cancel.setEnabled(bool(view))
         if view is None:
             self._bar.setValue(0)
-            waiting = "Finding vessels… The first time after installing takes a minute."
+            waiting = "Finding vessels… The first time after installing takes half a minute."
             self.state.setText(waiting if opening else "Drop a photograph here, or use File.")
             return
         latest = [*view.marginals.values()][-1] if view.marginals else None

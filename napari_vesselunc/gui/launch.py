@@ -2,31 +2,45 @@
 
 import gc
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-import napari
-
-from napari_vesselunc.gui.plugin import SAMPLE_NAME, sample
-from napari_vesselunc.gui.widget import VesselWidget
+from napari_vesselunc.gui.head_start import HeadStart
 from napari_vesselunc.settings import Settings
 
+if TYPE_CHECKING:
+    from napari_vesselunc.gui.widget import VesselWidget
 
-def dock(viewer: napari.Viewer, paths: list[Path], settings: Settings) -> VesselWidget:
-    gc.freeze()  # a full collection would walk all of napari's objects, in mid-click
+
+def open_window(
+    paths: list[Path], settings: Settings, head_start: HeadStart | None = None
+) -> "VesselWidget":
+    import napari
+
+    gc.disable()  # starting napari makes many objects and little garbage
+    viewer = napari.Viewer(title="Vessel trees", show=False)
+    from napari_vesselunc.gui.widget import VesselWidget
+
     widget = VesselWidget(viewer)
-    widget.settings = settings
+    widget.settings, widget.opener.head_start = settings, head_start
     viewer.window.add_dock_widget(
         widget, name="Vessel trees", area="right", add_vertical_stretch=False
     )
-    if len(paths) > 1:
-        widget.day.open_folder(*paths)
-    elif paths:
-        widget.open(paths[0])
-    else:
-        widget.open_array(sample()[0][0], SAMPLE_NAME)
+    widget.opener.open(*paths)
+    # napari is slow to make a layer, which would stall a window that is already shown.
+    widget.scene.canvas.make_layers()
+    widget.scene.canvas.flush()
+    gc.freeze()  # a full collection would walk all of napari's objects, in mid-click
+    gc.enable()
+    viewer.show()
     return widget
 
 
 def launch(paths: list[Path], settings: Settings) -> None:
-    viewer = napari.Viewer(title="Vessel trees")
-    dock(viewer, paths, settings)
-    napari.run()
+    head_start = HeadStart(paths, settings)
+    try:
+        import napari
+
+        open_window(paths, settings, head_start)
+        napari.run()
+    finally:
+        head_start.end()

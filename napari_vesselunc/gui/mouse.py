@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 from napari_vesselunc.graph.edits import FREE, Edit
 from napari_vesselunc.gui import strokes
 from napari_vesselunc.review import drawing, gestures
-from napari_vesselunc.review.live import View
 from napari_vesselunc.review.review import Review
+from napari_vesselunc.review.view import View
 
 if TYPE_CHECKING:
     from napari_vesselunc.gui.widget import VesselWidget
@@ -72,7 +72,7 @@ class Mouse:
 
     def edge_under_pointer(self) -> int | None:
         scene = self._widget.scene
-        if not (scene.view and scene.drawing and self._widget.has_the_mouse):
+        if not (scene.view and scene.drawing and self._widget.has_the_mouse) or scene.canvas.jumped:
             return None
         point = np.array(self._widget.viewer.cursor.position[-2:])
         return scene.drawing.edge_at(
@@ -88,6 +88,10 @@ class Mouse:
             )
 
     def moved(self, *_: Any) -> None:
+        self._widget.scene.canvas.jumped = False
+        self.describe()
+
+    def describe(self) -> None:
         scene, edge = self._widget.scene, self.edge_under_pointer()
         self._widget.legend.describe(
             "" if edge is None or not scene.view else described(scene.view, edge)
@@ -133,6 +137,7 @@ class Mouse:
         )
 
     def _clicked(self, point: NDArray) -> None:
+        self._widget.scene.canvas.jumped = False
         self._clicks.append(point)
         if len(self._clicks) < TOOLS[self.tool].clicks:
             mark = strokes.rings(point, 6 / self._widget.scene.canvas.zoom, 12)

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from qtpy.QtCore import Qt
+from qtpy.QtCore import QObject, Qt, QTimer
 from qtpy.QtWidgets import QBoxLayout, QHBoxLayout, QLabel, QPushButton, QVBoxLayout, QWidget
 
 
@@ -21,6 +21,15 @@ def button(text: str, action: Callable[[], Any], key: str = "") -> QPushButton:
     made = QPushButton(f"{text}  ({key})" if key else text)
     made.setFocusPolicy(Qt.FocusPolicy.NoFocus)
     made.clicked.connect(lambda: action())
+    return made
+
+
+def timer(parent: QObject, milliseconds: int, action: Callable[[], Any]) -> QTimer:
+    """Fires once, that long after its last `start`."""
+    made = QTimer(parent)
+    made.setSingleShot(True)
+    made.setInterval(milliseconds)
+    made.timeout.connect(action)
     return made
 
 

@@ -5,13 +5,12 @@ from pathlib import Path
 from typing import Any
 
 SOURCE = "vesselunc_source"
-SAMPLE_NAME = "Sample retina"
 
 
 def sample() -> list[tuple]:
-    from skimage.data import retina
+    from napari_vesselunc.io.sample import SAMPLE_NAME, sample_pixels
 
-    return [(retina(), {"name": SAMPLE_NAME, "metadata": {SOURCE: None}}, "image")]
+    return [(sample_pixels(), {"name": SAMPLE_NAME, "metadata": {SOURCE: None}}, "image")]
 
 
 def get_reader(path: str | list[str]) -> Callable[[str], list[tuple]] | None:

@@ -16,7 +16,7 @@ from napari_vesselunc.graph.edits import Edit
 from napari_vesselunc.gui.parts import button, column, label, row
 from napari_vesselunc.measure import Measurement
 from napari_vesselunc.measure.keys import QUANTITIES
-from napari_vesselunc.review.live import View
+from napari_vesselunc.review.view import View
 
 if TYPE_CHECKING:
     from napari_vesselunc.gui.widget import VesselWidget
@@ -101,7 +101,7 @@ class Readings(QWidget):
             if self._shown and self.rank.isChecked()
             else None
         )
-        live.rank_by = chosen
+        live.digest.rank_by = chosen
         self.rank.setChecked(chosen is not None)
         self._widget.say(
             f"Questions are now ranked by their effect on: {chosen.label}." if chosen else ""
@@ -114,6 +114,5 @@ class Readings(QWidget):
             max(self.pixel.value(), 0.1) if self.pixel.value() else None,
         )
         if view and size and size != view.review.micrometres:
-            self._widget.live.change(lambda _: Edit("status", micrometres=size))
-            self._widget.live.restart()
+            self._widget.edit(lambda _: Edit("status", micrometres=size))
         self.pixel.clearFocus()

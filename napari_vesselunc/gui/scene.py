@@ -10,7 +10,7 @@ from napari_vesselunc.graph.model import States
 from napari_vesselunc.gui import strokes
 from napari_vesselunc.gui.canvas import Canvas, red_free
 from napari_vesselunc.gui.strokes import NOTHING, Drawing, Strokes
-from napari_vesselunc.review.live import View
+from napari_vesselunc.review.view import View
 
 _CLOSE_UP = 1.8  # screen pixels to a frame pixel
 

@@ -13,7 +13,7 @@ from napari_vesselunc.graph.model import States
 from napari_vesselunc.graph.polylines import Polylines, unit
 from napari_vesselunc.io.overlay import edge_colours
 from napari_vesselunc.measure import ZONES
-from napari_vesselunc.review.live import View
+from napari_vesselunc.review.view import View
 
 WHITE, GREY, CHANGED, REJECTED = (255, 255, 255), (205, 205, 205), (255, 120, 255), (15, 15, 15)
 DOUBT = (255, 255, 255)

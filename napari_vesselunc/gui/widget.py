@@ -2,16 +2,13 @@
 
 import sys
 from collections.abc import Callable
-from contextlib import suppress
-from functools import partial
-from pathlib import Path
 from typing import Any
 
 import napari
 import numpy as np
 from napari.layers import Image, Layer
-from qtpy.QtCore import QTimer, Signal
-from qtpy.QtWidgets import QApplication, QTabWidget, QWidget
+from qtpy.QtCore import Signal
+from qtpy.QtWidgets import QTabWidget, QWidget
 
 from napari_vesselunc.errors import InputError
 from napari_vesselunc.graph.edits import Edit
@@ -23,23 +20,18 @@ from napari_vesselunc.gui.header import Banner, Offer, Progress
 from napari_vesselunc.gui.keys import key_actions
 from napari_vesselunc.gui.legend import Legend
 from napari_vesselunc.gui.mouse import SELECT, Mouse
-from napari_vesselunc.gui.parts import button, column, row
+from napari_vesselunc.gui.opener import Opener
+from napari_vesselunc.gui.parts import button, column, row, timer
 from napari_vesselunc.gui.plugin import SOURCE
 from napari_vesselunc.gui.readings import Readings
 from napari_vesselunc.gui.scene import Scene
 from napari_vesselunc.gui.toolbox import Toolbox
-from napari_vesselunc.io.autosave import Autosave
-from napari_vesselunc.io.inputs import open_input
-from napari_vesselunc.io.photograph import PHOTOGRAPH_SUFFIXES
-from napari_vesselunc.io.worklist import open_for_editing
+from napari_vesselunc.gui.wiring import connect_viewer
 from napari_vesselunc.review.conflicts import ConflictError
-from napari_vesselunc.review.live import LiveReview, View
+from napari_vesselunc.review.live import LiveReview
 from napari_vesselunc.review.review import Review
+from napari_vesselunc.review.view import View
 from napari_vesselunc.settings import Settings
-
-
-def _is_photograph(path: str) -> bool:
-    return Path(path).suffix.lower() in PHOTOGRAPH_SUFFIXES
 
 
 class VesselWidget(QWidget):
@@ -53,19 +45,12 @@ class VesselWidget(QWidget):
         sys.setswitchinterval(min(sys.getswitchinterval(), 0.0001))
         self.viewer, self.settings = viewer, Settings()
         self.live = LiveReview(self.updated.emit, self.refused.emit)
-        self.scene = Scene(Canvas(viewer, self, self._bind_keys))
-        self.mouse = Mouse(self)
-        self.banner, self.progress, self.legend = (
-            Banner(),
-            Progress(self.live),
-            Legend(self._show_heat),
-        )
-        self.guide, self.tools, self.readings, self.day = (
-            Guide(self),
-            Toolbox(self),
-            Readings(self),
-            Day(self),
-        )
+        self.scene = Scene(Canvas(viewer, self, self.bind_keys, self.live.gate))
+        self.mouse, self.opener = Mouse(self), Opener(self)
+        self.banner, self.progress = Banner(), Progress(self.live)
+        self.legend = Legend(self._show_heat)
+        self.guide, self.tools = Guide(self), Toolbox(self)
+        self.readings, self.day = Readings(self), Day(self)
         self.files, self.tabs = FileMenu(self), QTabWidget()
         for name, tab in (
             ("Review", self.guide),
@@ -78,58 +63,22 @@ class VesselWidget(QWidget):
         self.tabs.setStyleSheet("QTabBar::tab { min-width: 60px; padding: 4px 8px; }")
         menu = button("File", lambda: None)
         menu.setMenu(self.files)
-        self.undo_button, self.redo_button = (
-            button("Undo", self.undo, "U"),
-            button("Redo", self.redo),
-        )
-        self.setLayout(
-            column(
-                row(menu, self.undo_button, self.redo_button),
-                self.progress,
-                self.tabs,
-                self.banner,
-                self.legend,
-            )
-        )
-        self.layout().setContentsMargins(8, 6, 8, 6)  # type: ignore[union-attr]
+        self.undo_button = button("Undo", self.undo, "U")
+        self.redo_button = button("Redo", self.redo)
+        top = row(menu, self.undo_button, self.redo_button)
+        self.setLayout(layout := column(top, self.progress, self.tabs, self.banner, self.legend))
+        layout.setContentsMargins(8, 6, 8, 6)
         self.setMinimumWidth(380)
 
-        self._taken_over: list[Layer] = []
-        self._soon = self._timer(0, self.refresh)
-        self._zoomed = self._timer(80, self.scene.follow_zoom)
-        self._fade = self._timer(2500, self._end_flash)
+        self._soon, self._fade = timer(self, 0, self.refresh), timer(self, 2500, self._end_flash)
         self.updated.connect(self._soon.start)
         self.refused.connect(self._show_refusal)
         self.tabs.currentChanged.connect(lambda: self.refresh())
-        self._keys = key_actions(self)
-        self._connect_viewer()
+        self.keys = key_actions(self)
+        connect_viewer(self)
         self.refresh()
         for layer in [layer for layer in viewer.layers if SOURCE in layer.metadata][-1:]:
-            self._take_over(layer)
-
-    def open(self, path: Path) -> None:
-        """A photograph, a review, a candidate graph or a folder."""
-        if path.is_dir():
-            self.day.open_folder(path)
-        else:
-            self.day.close_folder()
-            self.start(path.name, partial(open_for_editing, path, self.settings))
-
-    def open_array(self, image: Any, name: str) -> None:
-        def opened() -> Review:
-            review = open_input(np.asarray(image), self.settings, name)
-            Autosave(review)
-            return review
-
-        self.day.close_folder()
-        self.start(name, opened)
-
-    def open_selected_layer(self) -> None:
-        layer = self.viewer.layers.selection.active
-        if isinstance(layer, Image) and layer not in self.scene.canvas.layers.values():
-            self._open_layer(layer)
-        else:
-            self.say("Select an image layer of your own in the layer list first.")
+            self.opener.notice(layer)
 
     def start(self, name: str, opener: Callable[[], Review]) -> None:
         self.day.keep_note()
@@ -146,7 +95,7 @@ class VesselWidget(QWidget):
 
         if self.mouse.tool == SELECT:
             self.say("")
-        self.live.asking = self.guide.is_asking
+        self.live.digest.asking = self.guide.is_asking
         self.live.change(signed)
 
     def undo(self) -> None:
@@ -180,7 +129,7 @@ class VesselWidget(QWidget):
         self.redo_button.setEnabled(bool(view and view.review.can_redo))
         self.day.refresh(view)
         self.live.keep_measuring(self.tabs.currentWidget() is self.readings)
-        if self.live.measuring:
+        if self.live.digest.measuring:
             self.readings.refresh(view)
         if view is None:
             return
@@ -188,14 +137,14 @@ class VesselWidget(QWidget):
             self._welcome(view)
         elif view.draft is not before.draft:
             self.scene.preview = self.scene.asked = None
-        self.scene.zones = self.live.measuring
+        self.scene.zones = self.live.digest.measuring
         news = before is not None and view.changed is not before.changed
         self.scene.flash |= news
         self.scene.show(view)
         if news:
             self._announce_changes()
         self.guide.refresh(view)
-        self.mouse.moved()
+        self.mouse.describe()
         if layer := self.scene.canvas.layers.get("Reconstruction"):
             layer.metadata["vesselunc_review"] = view.review
 
@@ -203,72 +152,12 @@ class VesselWidget(QWidget):
         self.live.close()
         self.day.close_folder()
 
-    def _timer(self, milliseconds: int, action: Callable[[], Any]) -> QTimer:
-        timer = QTimer(self)
-        timer.setSingleShot(True)
-        timer.setInterval(milliseconds)
-        timer.timeout.connect(action)
-        return timer
-
-    def _connect_viewer(self) -> None:
-        viewer = self.viewer
-        self._bind_keys(viewer)
-        events = [
-            (viewer.layers.events.inserted, lambda event: self._inserted(event.value)),
-            (viewer.layers.events.removed, lambda event: self._removed(event.value)),
-            (viewer.scene.camera.events.zoom, lambda _: self._zoomed.start()),
-        ]
-        callbacks = [
-            (viewer.mouse_drag_callbacks, self.mouse.pressed),
-            (viewer.mouse_move_callbacks, self.mouse.moved),
-            (viewer.mouse_double_click_callbacks, self.mouse.double_clicked),
-        ]
-        zooming = list(viewer.mouse_double_click_callbacks)  # two quick clicks are edits here
-        viewer.mouse_double_click_callbacks.clear()
-        for event, handler in events:
-            event.connect(handler)
-        for listeners, callback in callbacks:
-            listeners.append(callback)
-
-        def release() -> None:
-            self.shut_down()
-            for event, handler in events:
-                event.disconnect(handler)
-            for listeners, callback in callbacks:
-                with suppress(ValueError):
-                    listeners.remove(callback)
-            viewer.mouse_double_click_callbacks.extend(zooming)
-            for target in (viewer, *self.scene.canvas.layers.values()):
-                for key in self._keys:
-                    target.bind_key(key, None, overwrite=True)
-
-        self.destroyed.connect(release)
-        if application := QApplication.instance():
-            application.aboutToQuit.connect(self.shut_down)
-
-    def _bind_keys(self, target: Any) -> None:
+    def bind_keys(self, target: Any) -> None:
         """On our layers too, whose own keys would otherwise come first."""
-        for key, action in self._keys.items():
+        for key, action in self.keys.items():
             target.bind_key(key, lambda _, action=action: action() and None, overwrite=True)
 
-    def _inserted(self, layer: Layer) -> None:
-        dropped = isinstance(layer, Image) and _is_photograph(layer.source.path or "")
-        if dropped or SOURCE in layer.metadata:
-            self._take_over(layer)
-
-    def _open_layer(self, layer: Layer) -> None:
-        """A file is read again, so that the window agrees with the CLI."""
-        source = layer.metadata.get(SOURCE, layer.source.path)
-        if source and (SOURCE in layer.metadata or _is_photograph(source)):
-            self.open(Path(source))
-        else:
-            self.open_array(layer.data[0] if layer.multiscale else layer.data, layer.name)
-
-    def _take_over(self, layer: Layer) -> None:
-        self._open_layer(layer)
-        self._taken_over = [layer]
-
-    def _removed(self, layer: Layer) -> None:
+    def lose_layer(self, layer: Layer) -> None:
         for name in [name for name, ours in self.scene.canvas.layers.items() if ours is layer]:
             self.scene.canvas.forget(layer)
             if name in (PHOTOGRAPH, "Reconstruction") and self.scene.view:
@@ -277,7 +166,7 @@ class VesselWidget(QWidget):
             self.scene.forget(name)
 
     def _clear(self, title: str) -> None:
-        self._taken_over = []
+        self.opener.forget()
         self.scene.reset()
         self.guide.reset()
         self.tools.choose(SELECT)
@@ -286,11 +175,7 @@ class VesselWidget(QWidget):
         self.refresh()
 
     def _welcome(self, view: View) -> None:
-        for layer in list(self.viewer.layers):
-            if layer in self._taken_over:
-                self.viewer.layers.remove(layer)
-            elif isinstance(layer, Image) and layer not in self.scene.canvas.layers.values():
-                layer.visible = False
+        self.opener.clear_the_way()
         anatomy = view.draft.candidates.anatomy
         self.legend.show_kinds(bool(anatomy))
         missing = [name for name in ("disc", "fovea") if anatomy and not getattr(anatomy, name)]

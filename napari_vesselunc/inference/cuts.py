@@ -11,12 +11,40 @@ from numpy.typing import NDArray
 
 from napari_vesselunc.compiled import kernel
 from napari_vesselunc.graph.model import Model
+from napari_vesselunc.inference.forest import cheapest_first
 
-_TINY = 1e-7
+_TINY, _LOCAL = 1e-7, 8
+
+
+def edges_within(model: Model, nodes: NDArray) -> NDArray[np.int64]:
+    member = np.zeros(model.node_count, bool)
+    member[nodes] = True
+    return np.flatnonzero(member[model.ends[:, 0]] & member[model.ends[:, 1]])
+
+
+def crowded_sets(model: Model, selected: NDArray, used: NDArray) -> list[NDArray]:
+    """Each with its most used node first.
+
+    Edges come in Kruskal's order, and long cycles that overlap make one set. Ruling out single
+    long cycles takes ten times the rounds, as the LP just moves on to the next.
+    """
+    order = cheapest_first(model)
+    order = order[np.argsort(-selected[order].round(3), kind="stable")]
+    group, sets = np.full(len(used), -1), {}
+    for number, nodes in enumerate(_pebble(model, selected, used, order[selected[order] > 1e-6])):
+        if len(nodes) > _LOCAL:
+            met, shared = np.unique(group[nodes], return_counts=True)
+            group[np.isin(group, met[(met >= 0) & (shared > 1)])] = group[nodes] = number
+            merged = np.flatnonzero(group == number)
+            room = used[merged].sum() - used[merged].max()
+            if selected[edges_within(model, merged)].sum() > room + 1e-3:
+                nodes = merged
+        sets[np.sort(nodes).tobytes()] = nodes[np.argsort(-used[nodes], kind="stable")]
+    return list(sets.values())
 
 
 @kernel
-def crowded_sets(model: Model, selected: NDArray, used: NDArray, order: NDArray) -> list[NDArray]:
+def _pebble(model: Model, selected: NDArray, used: NDArray, order: NDArray) -> list[NDArray]:
     ends, incident, first = model.ends, model.incident, model.first_incident
     free, cover = used.copy(), np.zeros((len(ends), 2))
     seen, via, queue = np.full(len(used), -1), np.empty(len(used), np.int64), np.arange(len(used))

@@ -28,20 +28,20 @@ class Formulation:
 
     def __post_init__(self) -> None:
         terms = self.selected + self.used
-        self._open = np.flatnonzero([isinstance(term, scip.Variable) for term in terms])
-        self._variables = [terms[i] for i in self._open]
-        self._decided = np.array([0.0 if isinstance(t, scip.Variable) else t for t in terms])
+        self.variables = {k: t for k, t in enumerate(terms) if isinstance(t, scip.Variable)}
+        self.decided = np.array([0.0 if k in self.variables else t for k, t in enumerate(terms)])
+        self._open = np.array(list(self.variables), int)
 
     def values(self, solution: Any) -> list[NDArray]:
         """Of `selected` and `used`; None stands for the current LP solution."""
-        values, read = self._decided.copy(), self.program.getSolVal
-        values[self._open] = [read(solution, variable) for variable in self._variables]
+        values, read = self.decided.copy(), self.program.getSolVal
+        values[self._open] = [read(solution, variable) for variable in self.variables.values()]
         return np.split(values.clip(0, 1), [len(self.selected)])
 
     def solution(self, states: States) -> Any:
         degree = np.bincount(self.ends[states > 0].ravel(), minlength=len(self.used))
         values = np.r_[np.r_[states > 0, degree > 0][self._open], self.others_of(states, degree)]
-        solution, variables = self.program.createOrigSol(), self._variables + self.others
+        solution, variables = self.program.createOrigSol(), [*self.variables.values(), *self.others]
         for index in np.flatnonzero(values):
             self.program.setSolVal(solution, variables[index], 1)
         return solution
@@ -113,21 +113,19 @@ def _consistent(model: Model) -> Model:
         model = smaller
 
 
-def by_counts(program: scip.Model, model: Model) -> Formulation | None:
-    """The paper's model without directions, if no weight or edit tells them apart.
+def by_counts(program: scip.Model, model: Model) -> Formulation:
+    """The paper's model without directions.
 
     Branch and bound would otherwise try every way to root each tree. Rooted at a leaf, a tree
     costs one appearance and one termination, each fork costs a bifurcation and one more
     termination, and there are as many trees as used nodes less selected edges.
     """
-    forward, backward = model.weights[:-1:2], model.weights[1::2]
-    one_way = model.allowed[:, 1] != model.allowed[:, 2]
-    if not model.counts_only or (forward != backward).any() or one_way.any():
-        return None
     tree, fork = APPEARANCE + TERMINATION, BIFURCATION + TERMINATION
     selected = [
         program.addVar(vtype="B", obj=weight - tree, lb=int(not off), ub=int(on))
-        for weight, (off, on, _) in zip(forward.tolist(), model.allowed.tolist(), strict=True)
+        for weight, (off, on, _) in zip(
+            model.weights[:-1:2].tolist(), model.allowed.tolist(), strict=True
+        )
     ]
     used = [program.addVar(vtype="B", obj=tree) for _ in range(model.node_count)]
     hubs, forks = np.flatnonzero(np.diff(model.first_incident) > 2), []

@@ -45,13 +45,20 @@ def gibbs_marginals(
         checkpoint()
         return decompose(perturbed(model, rng), 1, 1).best.states
 
+    def planned(beliefs: NDArray, slowness: NDArray) -> tuple[Plan, ...]:
+        def plan(number: int, rng: np.random.Generator) -> Plan:
+            checkpoint()
+            return _plan(model, beliefs, slowness, number, rng)
+
+        return tuple(pool.map(plan, range(_PLANS), planner.spawn(_PLANS)))
+
     chains = list(pool.map(start, rngs))
     # In the paper's model nearly every block would close a cycle, and local moves suffice.
     checkpoint()
     plans, batch = None, 512
     if not model.counts_only:
         beliefs = propagate_beliefs(model, odds, sweep_order(model), 4)[0]
-        plans, batch = _plans(model, beliefs, np.ones(len(beliefs)), planner, pool), 64
+        plans, batch = planned(beliefs, np.ones(len(beliefs))), 64
     sweeps = max(1, 200 // max(len(model.ends), 1))  # tiny graphs can afford independent samples
 
     def advance(chain: int, size: int) -> tuple[NDArray, States]:
@@ -82,24 +89,32 @@ def gibbs_marginals(
         if plans and tally.count in _REPLAN_AT:
             # Beliefs can be sure of one of two modes. The samples show both, and what mixes slowly.
             slowness = 1 + (tally.errors.max(axis=0) ** 2 * tally.count / 0.25)
-            plans = _plans(model, (beliefs + marginals.probabilities) / 2, slowness, planner, pool)
+            plans = planned((beliefs + marginals.probabilities) / 2, slowness)
 
 
-def _plans(
-    model: Model, beliefs: NDArray, slowness: NDArray, rng: np.random.Generator, pool: Executor
-) -> tuple[Plan, ...]:
-    """Different plans, so that no uncertain edge always rests."""
-    present, doubt = 1 - beliefs[:, 0], entr(beliefs).sum(axis=1)
+def rough_samples(model: Model, start: States, count: int) -> States:
+    """From one short chain with cheap plans, for when there is no time for more."""
+    rng, odds, plans = np.random.default_rng(0), moves.pattern_odds(model), None
+    if not model.counts_only:
+        beliefs = propagate_beliefs(model, odds, sweep_order(model), 2)[0]
+        # Repeated, as numba compiles for each length of a tuple.
+        plans = (plan_blocks(model, beliefs > 0.02, entr(beliefs).sum(axis=1), 40.0),) * _PLANS
+    tables = moves.dense_tables(model, odds)
+    return _advance(model, odds, tables, plans, start.copy(), count + 4, 1, 1, rng)[1][4:]
 
-    def plan(number: int, rng: np.random.Generator) -> Plan:
-        noise = slowness * rng.lognormal(0, 0.5, len(present))
-        if number % 2:  # the likely states, with large tables: for tangles
-            return plan_blocks(model, beliefs > 10 ** rng.uniform(-3, -1.5), doubt * noise, 120.0)
-        # Every state of the likely edges: for turning or recolouring whole subtrees.
-        likely = (present[:, None] > rng.uniform(0.003, 0.05)) & (beliefs > 1e-9)
-        return plan_blocks(model, likely, present * noise, 60.0)
 
-    return tuple(pool.map(plan, range(_PLANS), rng.spawn(_PLANS)))
+def _plan(
+    model: Model, beliefs: NDArray, slowness: NDArray, number: int, rng: np.random.Generator
+) -> Plan:
+    """Each is different, so that no uncertain edge always rests."""
+    noise = slowness * rng.lognormal(0, 0.5, len(beliefs))
+    if number % 2:  # the likely states, with larger tables: for tangles
+        likely = beliefs > 10 ** rng.uniform(-3, -1.5)
+        return plan_blocks(model, likely, entr(beliefs).sum(axis=1) * noise, 120.0)
+    # Every state of the likely edges: for turning or recolouring whole subtrees.
+    present = 1 - beliefs[:, 0]
+    likely = (present[:, None] > rng.uniform(0.003, 0.05)) & (beliefs > 1e-9)
+    return plan_blocks(model, likely, present * noise, 60.0)
 
 
 @kernel
@@ -115,7 +130,7 @@ def _advance(
     rng: np.random.Generator,
 ) -> tuple[NDArray, States]:
     """Move a chain's `states` on by `size` samples. Returns their counts, and some of them."""
-    rows = np.empty((len(tables.layout), 4), np.int64)
+    rows = np.empty((len(tables.layout), 4), np.int8)
     counts = np.zeros(model.allowed.shape, np.int32)
     kept, order = (
         np.empty(((size + every - 1) // every, len(states)), np.int8),

@@ -10,7 +10,7 @@ from pyscipopt import SCIP_PARAMSETTING, SCIP_RESULT
 
 from napari_vesselunc.graph.model import Model
 from napari_vesselunc.graph.results import Reconstruction
-from napari_vesselunc.inference.cuts import crowded_sets
+from napari_vesselunc.inference.cuts import crowded_sets, edges_within
 from napari_vesselunc.inference.dual import Decomposition, rounded
 from napari_vesselunc.inference.forest import energy
 from napari_vesselunc.inference.formulations import Formulation, by_counts, by_patterns
@@ -46,7 +46,9 @@ def solve_ilp(
             "misc/catchctrlc": False,
         }
     )
-    formulation = by_counts(program, model) or by_patterns(program, model, start)
+    formulation = (
+        by_counts(program, model) if model.is_undirected else by_patterns(program, model, start)
+    )
     cycles = _Cycles(model, formulation, cuts, start.best, stop)
     program.includeConshdlr(
         cycles,
@@ -79,36 +81,35 @@ class _Cycles(scip.Conshdlr):
         self.problem, self.formulation, self.cuts = problem, formulation, cuts
         self.best, self.stop = best, stop
 
-    def _within(self, nodes: NDArray) -> NDArray:
-        member = np.zeros(self.problem.node_count, bool)
-        member[nodes] = True
-        return np.flatnonzero(member[self.problem.ends[:, 0]] & member[self.problem.ends[:, 1]])
-
     def add_row(self, nodes: NDArray) -> None:
         """The first node is the one left out on the right side."""
-        terms = [(self.formulation.selected[edge], 1) for edge in self._within(nodes)]
-        terms += [(self.formulation.used[node], -1) for node in nodes[1:]]
-        decided = sum(sign * term for term, sign in terms if isinstance(term, float))
-        row = self.model.createEmptyRowUnspec(lhs=None, rhs=-decided, local=False, removable=False)
+        edges, counted = edges_within(self.problem, nodes), len(self.problem.ends) + nodes[1:]
+        decided = self.formulation.decided
+        row = self.model.createEmptyRowUnspec(
+            lhs=None,
+            rhs=decided[counted].sum() - decided[edges].sum(),
+            local=False,
+            removable=True,
+        )
         self.model.cacheRowExtensions(row)
-        for term, sign in terms:
-            if not isinstance(term, float):
-                self.model.addVarToRow(row, self.model.getTransformedVar(term), sign)
+        for terms, sign in (edges, 1), (counted, -1):
+            for term in terms.tolist():
+                if (variable := self._transformed.get(term)) is not None:
+                    self.model.addVarToRow(row, variable, sign)
         self.model.flushRowExtensions(row)
         self.model.addCut(row, forcecut=True)
         self.model.addPoolCut(row)
         self.model.releaseRow(row)
 
     def consinitlp(self, *_: Any) -> dict:
+        variables = self.formulation.variables.items()
+        self._transformed = {k: self.model.getTransformedVar(each) for k, each in variables}
         for nodes in list(self.cuts):
             self.add_row(np.array(nodes))
         return {}
 
     def _broken(self, solution: Any) -> list[NDArray]:
-        selected, used = self.formulation.values(solution)
-        order = np.argsort(-selected, kind="stable")[: np.count_nonzero(selected > 1e-6)]
-        sets = crowded_sets(self.problem, selected, used, order)
-        return [nodes[np.argsort(-used[nodes], kind="stable")] for nodes in sets]
+        return crowded_sets(self.problem, *self.formulation.values(solution))
 
     def round(self, solution: Any) -> bool:
         order = np.argsort(-self.formulation.values(solution)[0], kind="stable")

@@ -17,10 +17,12 @@ KIND, IN, OUT, OTHER_OUT = range(4)
 
 
 class Tables(NamedTuple):
+    """In small types: once they outgrow the cache, a move takes three times as long."""
+
     kinds: int
-    odds: NDArray[np.float64]
-    layout: NDArray[np.int64]  # by node: start in `odds`, degree + 1, and its slot 0 in `slots`
-    slots: NDArray[np.int64]  # neighbour, the edge's slot there, edge, first state pointing here
+    odds: NDArray[np.float32]
+    layout: NDArray[np.int32]  # by node: start in `odds`, degree + 1, and its slot 0 in `slots`
+    slots: NDArray[np.int32]  # neighbour, the edge's slot there, edge, first state pointing here
 
 
 @kernel
@@ -46,7 +48,7 @@ def _at(layout: NDArray, node: int, kind: int, incoming: int, out: int, other: i
 @kernel
 def dense_tables(model: Model, odds: NDArray) -> Tables:
     kinds, ends, first = model.kinds, model.ends, model.first_incident
-    layout, size = np.empty((len(first) - 1, 3), np.int64), 0
+    layout, size = np.empty((len(first) - 1, 3), np.int32), 0
     slot_of = np.zeros((len(ends) + 1, 2), np.int64)
     for node in range(len(layout)):
         side = first[node + 1] - first[node] + 1
@@ -55,7 +57,7 @@ def dense_tables(model: Model, odds: NDArray) -> Tables:
         for slot in range(1, side):
             edge = model.incident[first[node] + slot - 1]
             slot_of[edge, int(ends[edge, 1] == node)] = slot
-    dense, slots = np.zeros(size), np.empty((len(model.incident), 4), np.int64)
+    dense, slots = np.zeros(size, np.float32), np.empty((len(model.incident), 4), np.int32)
     for node in range(len(layout)):
         for at in range(first[node], first[node + 1]):
             edge = model.incident[at]
@@ -101,9 +103,13 @@ def write_states(tables: Tables, rows: NDArray, states: States) -> None:
 
 @kernel
 def change_parents(tables: Tables, rows: NDArray, order: NDArray, rng: np.random.Generator) -> None:
-    """Metropolised Gibbs (Liu) on each node's incoming arc: none, or any neighbour and kind."""
+    """Metropolised Gibbs (Liu) on each node's incoming arc: none, or any neighbour and kind.
+
+    No node may be in `order` twice.
+    """
     kinds, odds, layout, slots = tables
     chances = np.empty(kinds * 32)
+    passed, below = np.full(len(rows), -1), np.empty(len(rows) + 1, np.int64)
     for node in order:
         kind, incoming = rows[node, KIND], rows[node, IN]
         out, other, base = rows[node, OUT], rows[node, OTHER_OUT], layout[node, 2]
@@ -149,9 +155,21 @@ def change_parents(tables: Tables, rows: NDArray, order: NDArray, rng: np.random
             if (draw - before) * (total + 1 - chance) < total * chance:
                 slot, kind = (option, 0) if kinds == 1 else divmod(option, kinds)
         if slot > 0 and out + other:
-            walker = slots[base + slot, 0]
-            while walker != node and rows[walker, IN]:
+            # Is the new parent below the node? Three searches take turns, so that a deep tree
+            # costs nothing: up from the new parent, up from the node, and down from the node.
+            walker, ancestor, below[0], done, size = slots[base + slot, 0], node, node, 0, 1
+            while walker != node and passed[walker] != node and rows[walker, IN] and done < size:
+                passed[walker] = node
                 walker = slots[layout[walker, 2] + rows[walker, IN], 0]
+                if rows[ancestor, IN]:
+                    ancestor = slots[layout[ancestor, 2] + rows[ancestor, IN], 0]
+                    if passed[ancestor] == node:
+                        break
+                    passed[ancestor] = node
+                for way in (rows[below[done], OUT], rows[below[done], OTHER_OUT]):
+                    below[size] = slots[layout[below[done], 2] + way, 0]
+                    size += way > 0
+                done += 1
             if walker == node:
                 slot = -1
         if slot < 0:

@@ -6,9 +6,11 @@ from dataclasses import replace
 import numpy as np
 
 from napari_vesselunc.graph.model import Model
+from napari_vesselunc.graph.results import Reconstruction
 from napari_vesselunc.inference.dual import Decomposition, decompose, rounded
 from napari_vesselunc.inference.forest import energy
 from napari_vesselunc.inference.ilp import Cuts, solve_ilp
+from napari_vesselunc.inference.parts import LEAST_NODES, Part, parts
 from napari_vesselunc.inference.pieces import solve_pieces
 from napari_vesselunc.settings import MAP_GAP
 
@@ -36,9 +38,30 @@ def solve(
     if found.best.gap <= gap or stop():
         return found
     cuts = {} if cuts is None else cuts
+    best = found.best
     if not model.counts_only:  # there, the branching holds the weights, and couples all pieces
         best = solve_pieces(model, found, gap, cuts, stop)
-        if best.gap <= gap + 1e-9 or stop():
-            return found._replace(best=best)
-        found = found._replace(best=replace(best, lower_bound=found.best.lower_bound))
+    elif model.is_undirected and model.node_count > 2 * LEAST_NODES:
+        best = solve_parts(model, list(parts(model)), best, gap, stop)
+    if best.gap <= gap + 1e-9 or stop():
+        return found._replace(best=best)
+    found = found._replace(best=replace(best, lower_bound=found.best.lower_bound))
     return found._replace(best=solve_ilp(model, found, gap, cuts, stop))
+
+
+def solve_parts(
+    model: Model, split: list[Part], best: Reconstruction, gap: float, stop: Callable[[], bool]
+) -> Reconstruction:
+    if len(split) < 2:
+        return best
+    wanted, bound = np.zeros(len(model.ends), bool), 0.0
+    for part in split:
+        found = solve_ilp(part.model, decompose(part.model, gap, _STEPS), gap, {}, stop)
+        wanted[part.edges] |= found.selected
+        bound += found.lower_bound
+        if stop():
+            return best
+    states = rounded(model, np.argsort(~wanted, kind="stable"), best.states)
+    if (value := energy(model, states)) > best.energy:
+        states, value = best.states, best.energy
+    return Reconstruction(states, value, min(max(bound, best.lower_bound), value))

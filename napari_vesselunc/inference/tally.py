@@ -71,11 +71,12 @@ def state_counts(samples: States, states: int) -> NDArray[np.int64]:
     return np.column_stack([(samples == state).sum(axis=0) for state in range(states)])
 
 
-def given(marginals: Marginals, allowed: NDArray[np.bool_]) -> Marginals | None:
-    """From those kept samples that stay within `allowed`, if there are enough."""
+def given(samples: States, allowed: NDArray[np.bool_]) -> States:
+    """Those that stay within `allowed`."""
     edges = np.flatnonzero(~allowed.all(axis=1))
-    samples = marginals.samples[allowed[edges, marginals.samples[:, edges]].all(axis=1)]
-    if len(samples) < 12:
-        return None
-    shares = state_counts(samples, allowed.shape[1]) / len(samples)
+    return samples[allowed[edges, samples[:, edges]].all(axis=1)]
+
+
+def marginals_of(samples: States, model: Model) -> Marginals:
+    shares = state_counts(samples, model.allowed.shape[1]) / len(samples)
     return Marginals(shares, len(samples), False, 0.0, samples)

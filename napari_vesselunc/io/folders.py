@@ -1,6 +1,7 @@
 """The photographs in a folder, and the expert labels that a DRIVE folder holds for them."""
 
 import re
+from collections.abc import Iterable
 from pathlib import Path
 
 from napari_vesselunc.io.photograph import PHOTOGRAPH_SUFFIXES
@@ -25,6 +26,11 @@ def files_in(folder: Path, suffixes: tuple[str, ...] = PHOTOGRAPH_SUFFIXES) -> l
             elif path.suffix.lower() in suffixes and not _LABEL_FILE.fullmatch(path.stem):
                 found.append(path)
     return sorted(found)
+
+
+def photographs_in(paths: Iterable[Path]) -> list[Path]:
+    """Files stand for themselves."""
+    return [file for path in paths for file in (files_in(path) if path.is_dir() else [path])]
 
 
 def expert_tracing(photograph: Path) -> Path | None:

@@ -17,7 +17,7 @@ from napari_vesselunc.imaging.paper import paper_candidates
 from napari_vesselunc.imaging.quality import require_retina
 from napari_vesselunc.imaging.retina import retina_candidates
 from napari_vesselunc.io import review_file
-from napari_vesselunc.io.autosave import find_review, fingerprint
+from napari_vesselunc.io.autosave import Autosave, find_review, fingerprint
 from napari_vesselunc.io.costs_file import read_costs
 from napari_vesselunc.io.node_link import from_node_link
 from napari_vesselunc.io.photograph import Photograph, as_rgb, read_photograph, read_vessel_map
@@ -47,6 +47,16 @@ def open_input(source: Path | NDArray, settings: Settings, name: str = "image") 
         return Review(candidates, None, origin, settings, fixed)
     review = review_file.as_review_file(data).review(settings)
     _find_photograph(review, source)
+    return review
+
+
+def open_for_editing(path: Path, settings: Settings, opened: Review | None = None) -> Review:
+    """Like `open_input`, unless that is done, with every change saved from now on."""
+    try:
+        review = opened or open_input(path, settings)
+    except InputError as error:
+        raise InputError(f"{path.name}: {error}") from None
+    Autosave(review, path if review.origin.name != path.name else None)
     return review
 
 

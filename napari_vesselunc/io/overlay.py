@@ -39,12 +39,18 @@ def overlay(
     def placed(points: NDArray) -> NDArray[np.int32]:
         return np.round(((points - low) * zoom - 0.5)[..., ::-1] * 2**_SHIFT).astype(np.int32)
 
-    paths, colours = candidates.paths, edge_colours(candidates, states).tolist()
+    paths, colours = candidates.paths, edge_colours(candidates, states)
     visible = paths.sum(((paths.points >= low) & (paths.points <= high)).all(axis=1)) > 0
     for edge in np.flatnonzero((states > 0) & visible):
         width = 2 if stressed is None or edge in stressed else 1
         cv2.polylines(
-            picture, [placed(paths[edge])], False, colours[edge], width, cv2.LINE_AA, _SHIFT
+            picture,
+            [placed(paths[edge])],
+            False,
+            colours[edge].tolist(),
+            width,
+            cv2.LINE_AA,
+            _SHIFT,
         )
     if candidates.anatomy and (disc := candidates.anatomy.disc):
         centre, radius = placed(np.array(disc[:2])).tolist(), round(disc[2] * zoom * 2**_SHIFT)

@@ -1,12 +1,10 @@
 """Write every result of one review into a folder. docs/results.md describes the files."""
 
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 from pydantic_core import to_json
 
-from napari_vesselunc.graph.candidates import Candidates
 from napari_vesselunc.io.atomic import write_atomically
 from napari_vesselunc.io.formats.graphml import graphml
 from napari_vesselunc.io.formats.masks import masks
@@ -16,7 +14,8 @@ from napari_vesselunc.io.formats.swc import swc
 from napari_vesselunc.io.formats.tables import measurement_rows, table
 from napari_vesselunc.io.node_link import provenance, result_graph
 from napari_vesselunc.io.overlay import overlay
-from napari_vesselunc.measure import Measurement, Measurer
+from napari_vesselunc.measure import Measurement
+from napari_vesselunc.review.measuring import framed, measured
 from napari_vesselunc.review.review import Review
 
 GRAPH = "graph.json"
@@ -32,12 +31,11 @@ RESULT_FILES = (
     "report.html",
 )
 _OVERLAY_SIDE = 1100
-_LONGEST_SIDE = 2 * 10**6  # that the coordinates of a candidate graph can span
 
 
 def write_results(review: Review, folder: Path | str) -> list[Measurement]:
     """Returns the measurements written. A folder that holds `graph.json` is complete."""
-    candidates, states = _framed(review.candidates), review.reconstruction.states
+    candidates, states = framed(review.candidates), review.reconstruction.states
     graph, made = result_graph(review), provenance(review)
     picture = overlay(review.pixels, candidates, states, _OVERLAY_SIDE)
     files = {
@@ -63,24 +61,3 @@ def write_results(review: Review, folder: Path | str) -> list[Measurement]:
     for name, data in files.items():
         write_atomically(folder / name, data)
     return measurements
-
-
-def measured(review: Review) -> tuple[Measurer, list[Measurement]]:
-    measurer = Measurer(_framed(review.candidates), review.micrometres)
-    if review.status == "ungradable":
-        return measurer, [
-            Measurement(key, None, reason="the image is ungradable") for key in measurer.keys
-        ]
-    samples = review.marginals.samples if review.marginals else None
-    return measurer, measurer.measure(review.reconstruction.states, samples)
-
-
-def _framed(candidates: Candidates) -> Candidates:
-    """The shape sets the size of grids, and a file may claim one that its paths do not fit."""
-    points = candidates.paths.points
-    spans = np.ptp(points, axis=0) if len(points) else (0, 0)
-    rows, columns = (
-        min(side if span <= 2 * side else int(span), _LONGEST_SIDE)
-        for side, span in zip(candidates.shape, map(float, spans), strict=True)
-    )
-    return replace(candidates, shape=(rows, columns))

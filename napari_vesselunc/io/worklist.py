@@ -7,23 +7,13 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from napari_vesselunc.errors import InputError
-from napari_vesselunc.io.autosave import Autosave, beside, data_folder, find_review, fingerprint
-from napari_vesselunc.io.folders import files_in
+from napari_vesselunc.io.autosave import beside, data_folder, find_review, fingerprint
+from napari_vesselunc.io.folders import photographs_in
 from napari_vesselunc.io.inputs import open_input
 from napari_vesselunc.io.photograph import read_photograph
 from napari_vesselunc.review.review import Origin, Review, note_of, status_of
 from napari_vesselunc.review.stakes import expected_error
 from napari_vesselunc.settings import Settings
-
-
-def open_for_editing(path: Path, settings: Settings) -> Review:
-    """Like `open_input`, with every change saved from now on."""
-    try:
-        review = open_input(path, settings)
-    except InputError as error:
-        raise InputError(f"{path.name}: {error}") from None
-    Autosave(review, path if review.origin.name != path.name else None)
-    return review
 
 
 @dataclass
@@ -40,12 +30,14 @@ class Item:
 
 class Worklist:
     def __init__(
-        self, paths: tuple[Path, ...], settings: Settings, updated: Callable[[], None]
+        self,
+        paths: tuple[Path, ...],
+        settings: Settings,
+        review_of: Callable[[Path], Review],
+        updated: Callable[[], None],
     ) -> None:
-        self.settings, self._updated = settings, updated
-        self.items = [
-            Item(file) for path in paths for file in (files_in(path) if path.is_dir() else [path])
-        ]
+        self._settings, self._review_of, self._updated = settings, review_of, updated
+        self.items = [Item(file) for file in photographs_in(paths)]
         if not self.items:
             raise InputError(f"there are no photographs in {paths[0].name}")
         self.current = self.items[0]
@@ -64,12 +56,12 @@ class Worklist:
         prepared, self._prepared, self.current = self._prepared, None, item
         if prepared and prepared[0] is item:
             return prepared[1].result
-        return lambda: open_for_editing(item.path, self.settings)
+        return lambda: self._review_of(item.path)
 
     def prepare_next(self) -> None:
         """Call once the current image is open, when all earlier edits are on disk."""
         if item := self.neighbour(1):
-            self._prepared = item, self._preparer.submit(open_for_editing, item.path, self.settings)
+            self._prepared = item, self._preparer.submit(self._review_of, item.path)
 
     def sort_by_doubt(self) -> None:
         for item in self.items:
@@ -93,7 +85,7 @@ class Worklist:
 
     def _read_doubt(self, item: Item) -> None:
         try:
-            review = open_input(item.path, replace(self.settings, samples=256, workers=1))
+            review = open_input(item.path, replace(self._settings, samples=256, workers=1))
             item.doubt = expected_error(review.candidates, next(review.sampler("gibbs")).samples)
         except InputError as error:
             item.note = item.note or str(error)

@@ -33,7 +33,7 @@ class Example:
         """`allowed` is edges × states: all that agree with a person or with the labels."""
         is_link, length = candidates.is_link, candidates.paths.lengths / candidates.scale
         size = np.where(is_link, _LINK_SIZE, np.minimum(length / _UNIT_LENGTH, 3))
-        margins = ~allowed * np.maximum(size, 1e-3)[:, None]
+        margins = np.where(allowed, 0.0, np.maximum(size, 1e-3)[:, None])
         margins[:, 0] *= np.where(is_link, _MISSED_LINK, _MISSED)
         return cls(retina_terms(candidates), margins)
 

@@ -7,7 +7,6 @@ As in Komodakis 2013, 2.8, each exemplar has a price, so the data choose their n
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.optimize import Bounds, LinearConstraint, milp
 from scipy.sparse import eye_array, hstack, kron
 
 from napari_vesselunc.graph.candidates import Candidates
@@ -46,6 +45,8 @@ def alternatives(candidates: Candidates, samples: States, edges: NDArray) -> Que
 
 def exemplars(distance: NDArray) -> NDArray[np.int64]:
     """The exact optimum, with at most MAX_ANSWERS exemplars."""
+    from scipy.optimize import Bounds, LinearConstraint, milp  # slow to import
+
     count, scatter = len(distance), distance.sum(axis=0).min()
     if scatter <= 0:
         return np.array([0])

@@ -1,274 +1,179 @@
 """A review with background workers, for a window. No call here blocks, and none knows Qt.
 
-One thread opens and edits, in the order asked. After each edit others prove the reconstruction
-and sample. They publish into an immutable `View`, and only while their run is the current one.
+Each change of the model begins a run, which proves the reconstruction and samples. A run publishes
+into the `View` until its `stale` event is set.
 """
 
-import logging
 from collections.abc import Callable, Iterator
-from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
-from dataclasses import dataclass, field, replace
+from concurrent.futures import CancelledError
+from dataclasses import replace
 from functools import partial
-from threading import Event, Lock, main_thread
+from threading import Event, Lock
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from napari_vesselunc.errors import InputError
-from napari_vesselunc.graph.edits import Draft, Edit
-from napari_vesselunc.graph.results import Marginals, Reconstruction
+from napari_vesselunc.graph.edits import Edit
+from napari_vesselunc.graph.results import Marginals
 from napari_vesselunc.inference.dual import Decomposition
-from napari_vesselunc.inference.tally import given
-from napari_vesselunc.measure import Key, Measurement, Measurer
-from napari_vesselunc.review.history import Step
-from napari_vesselunc.review.questions import Queue, spread
-from napari_vesselunc.review.review import Review
-from napari_vesselunc.review.stakes import readings
-
-_HURRIED = 128  # samples behind the question that follows an answer
+from napari_vesselunc.review.digest import Digest
+from napari_vesselunc.review.review import Review, status_of
+from napari_vesselunc.review.view import View
+from napari_vesselunc.review.workers import Workers
 
 
-@dataclass(frozen=True, eq=False)
-class View:
-    review: Review
-    revision: int  # the length of its log
-    draft: Draft
-    reconstruction: Reconstruction
-    changed: NDArray[np.int64]  # edges that the last edit changed
-    marginals: dict[str, Marginals] = field(default_factory=dict)  # by sampler
-    queue: Queue | None = None
-    measurements: list[Measurement] = field(default_factory=list)
-    sampling: bool = True
-
-    @property
-    def main(self) -> Marginals | None:
-        return self.marginals.get(self.review.settings.sampler)
-
-
-class LiveReview:
+class LiveReview(Workers):
     def __init__(self, updated: Callable[[], None], refused: Callable[[InputError], None]) -> None:
-        """Both callbacks are called on worker threads."""
+        super().__init__(updated, refused)
         self.view: View | None = None
+        self.digest = Digest()
         self.extra_samplers: tuple[str, ...] = ()
-        self.measuring = self.asking = False  # whether anybody waits for those
-        self.rank_by: Key | None = None
-        self._updated, self._refused = updated, refused
-        self._editor = ThreadPoolExecutor(1, "vesselunc-editor")
-        self._workers = ThreadPoolExecutor(5, "vesselunc-worker")
-        self._lock, self._stale, self._running = Lock(), Event(), Event()
-        self._running.set()
-        self._opened, self._waiting = 0, 0
-        self._measurer: tuple[Any, Measurer] | None = None
-
-    @property
-    def busy(self) -> bool:
-        return self._waiting > 0
+        self._publishing, self._stale, self._stopped, self._ticket = Lock(), Event(), Event(), 0
 
     def open(self, opener: Callable[[], Review]) -> None:
         """Edits already asked for are still made and saved, in the review that they were for."""
         self.clear()
-        ticket = self._opened
+        ticket = self._ticket
 
         def job() -> None:
-            if ticket == self._opened:
-                self._show(opener(), ticket)
+            if ticket == self._ticket:
+                self._begin(opener(), ticket)
 
         self.call(job)
 
     def clear(self) -> None:
-        with self._lock:
+        with self._publishing:
             self._stale.set()
-            self._opened, self.view = self._opened + 1, None
+            self._ticket, self.view = self._ticket + 1, None
 
     def change(self, make: Callable[[Review], Edit | None]) -> None:
         """`make` runs on the editing thread, after all earlier changes."""
-        view, ticket = self.view, self._opened
-        if view is None:
-            return
 
-        if view.sampling:
-            self._stale.set()  # at once, to free the cores for the edit
+        def job(review: Review, ticket: int) -> None:
+            if not (edit := make(review)):
+                return
+            review.apply(edit)
+            view = self.view
+            if view and view.model is review.model and status_of(view.log) != "done":
+                self._go_on(review, self._stale)
+            else:
+                self._begin(review, ticket)
 
-        def job() -> None:
-            review, draft = view.review, view.review.draft
-            try:
-                if edit := make(review):
-                    review.apply(edit)
-            finally:
-                if view.sampling or review.draft is not draft:
-                    self._show(review, ticket)
-
-        self.call(job)
-
-    def call(self, job: Callable[[], Any]) -> Future:
-        """Run on the editing thread."""
-
-        def counted() -> None:
-            self._guarded(job)
-            with self._lock:
-                self._waiting -= 1
-            self._updated()
-
-        with self._lock:
-            self._waiting += 1
-        return self._editor.submit(counted)
-
-    def aside(self, job: Callable[[], Any]) -> None:
-        """Run work that no edit needs to wait for."""
-        self._workers.submit(self._guarded, job)
+        if self.view:
+            self.call(partial(job, self.view.review, self._ticket))
 
     def keep_measuring(self, wanted: bool) -> None:
         """Measurements are made only while somebody looks at them."""
-        begins, self.measuring = wanted and not self.measuring, wanted
+        begins, self.digest.measuring = wanted and not self.digest.measuring, wanted
         if begins:
             self.aside(partial(self._measure, self._stale))
 
-    def pause(self, paused: bool) -> None:
-        (self._running.clear if paused else self._running.set)()
-
     def cancel(self) -> None:
         """Stop sampling, and keep the marginals so far."""
+        self._stopped.set()
         self._publish(self._stale, sampling=False)
-        self._stale.set()
 
     def restart(self) -> None:
-        ticket = self._opened
-        if view := self.view:
-            self.call(partial(self._show, view.review, ticket))
+        if self.view:
+            self.call(partial(self._begin, self.view.review, self._ticket))
 
     def close(self) -> None:
         self.clear()
-        self._updated, self._refused = lambda: None, lambda _: None
-        self._editor.shutdown(wait=False)
-        self._workers.shutdown(wait=False, cancel_futures=True)
+        super().close()
 
-    def _guarded(self, job: Callable[[], Any]) -> None:
-        try:
-            job()
-        except CancelledError:
-            pass
-        except InputError as error:
-            self._refused(error)
-        except Exception as error:
-            logging.getLogger(__name__).exception("a background job failed")
-            self._refused(
-                InputError(
-                    f"something went wrong ({type(error).__name__}); your saved edits are safe"
-                )
-            )
-
-    def _show(self, review: Review, ticket: int) -> None:
-        old, stale = self.view, Event()
-        view = replace(_solved(review, old), sampling=review.settings.sampler != "none")
-        if old and old.review is review and old.draft is view.draft:
-            view = replace(old, sampling=view.sampling, revision=view.revision)
-        with self._lock:
-            if ticket != self._opened:
+    def _begin(self, review: Review, ticket: int) -> None:
+        before, stale, stopped = self.view, Event(), Event()
+        view = View.of(review, before)
+        if before and before.model is view.model:
+            view = replace(view, changed=before.changed, marginals=before.marginals)
+        with self._publishing:
+            if ticket != self._ticket:
                 return
             self._stale.set()
-            self.view, self._stale = view, stale
-        self._updated()
-        if old and old.main and not view.main and review.settings.sampler == "gibbs":
-            # Earlier samples that obey a further decision are samples of the new distribution.
-            same = old.draft.candidates is view.draft.candidates
-            narrower = same and (review.model.allowed <= old.draft.allowed()).all()
-            if narrower and (early := given(old.main, review.model.allowed)):
-                queue = self._queue(view, early, _HURRIED) if self.asking else None
-                self._publish(stale, marginals={"gibbs": early}, queue=queue)
-        prove, step = review.prover(stale.is_set), review.step
-        names = [
-            n for n in dict.fromkeys((review.settings.sampler, *self.extra_samplers)) if n != "none"
-        ]
-        streams = {
-            name: review.sampler(name, partial(self._checkpoint, stale), spare_cores=1)
-            for name in names
-        }
-        with self._lock:
-            if not stale.is_set():
-                self._workers.submit(self._guarded, lambda: self._sample(view, streams, stale))
-                self._workers.submit(self._guarded, lambda: self._prove(review, step, prove, stale))
+            self.view, self._stale, self._stopped = view, stale, stopped
+        self.updated()
+        if before and not view.main and (early := self.digest.early_marginals(before, view)):
+            self._publish(stale, marginals={"gibbs": early})
+            if self.digest.asking:
+                self._rank(stale, hurried=True)
 
-    def _prove(
-        self, review: Review, step: Step, prove: Callable[[], Decomposition], stale: Event
-    ) -> None:
-        if stale.wait(0.6):  # people often edit in bursts
+        def checkpoint() -> None:
+            if not self.gate.wait(stale) or stopped.is_set():
+                raise CancelledError
+
+        names = dict.fromkeys((review.settings.sampler, *self.extra_samplers))
+        streams = {n: review.sampler(n, checkpoint, spare_cores=1) for n in names if n != "none"}
+        self.aside(partial(self._sample, review.settings.sampler, streams, checkpoint, stale))
+        self.aside(
+            partial(self._prove, review, review.prover(lambda: not self.gate.wait(stale)), stale)
+        )
+
+    def _go_on(self, review: Review, stale: Event) -> None:
+        """After a note, a status or "cannot tell", the samples still hold."""
+        self._publish(stale, log=review.log, draft=review.draft, queue=None, measurements=[])
+        if self.digest.asking:
+            self._rank(stale, hurried=True)
+        else:
+            self.aside(partial(self._rank, stale))
+        self.aside(partial(self._measure, stale))
+
+    def _prove(self, review: Review, prove: Callable[[], Decomposition], stale: Event) -> None:
+        if stale.wait(0.6) or not self.gate.wait(stale):  # people often edit in bursts
             return
         solution = prove()
 
         def adopt() -> None:
-            if not stale.is_set() and (old := self.view) and review.status != "done":
-                step.solution, best = solution, solution.best
-                if np.array_equal(best.states, old.reconstruction.states):
-                    self._publish(stale, reconstruction=best)
-                    return
-                new = _solved(review, old)
-                changed = np.union1d(old.changed, new.changed) if review.log else old.changed
+            if not stale.is_set() and (view := self.view) and review.status != "done":
+                review.step.solution, best = solution, solution.best
+                changed = view.changed
+                if review.log and len(more := view.changes_in(best)):
+                    changed = np.union1d(changed, more)
                 self._publish(stale, reconstruction=best, changed=changed)
-                self._measure(stale)
+                self.aside(partial(self._measure, stale))
 
-        with self._lock:
-            if not stale.is_set():
-                self._editor.submit(self._guarded, adopt)
+        if not stale.is_set():
+            self.call(adopt)
 
-    def _checkpoint(self, stale: Event) -> None:
-        while not stale.is_set() and main_thread().is_alive():
-            if self._running.wait(0.05):
-                return
-        raise CancelledError
-
-    def _sample(self, view: View, streams: dict[str, Iterator[Marginals]], stale: Event) -> None:
-        if stale.wait(0.06):  # let the window draw the edit first
+    def _sample(
+        self,
+        main: str,
+        streams: dict[str, Iterator[Marginals]],
+        checkpoint: Callable[[], None],
+        stale: Event,
+    ) -> None:
+        if stale.wait(0.06):  # until the window begins to draw the edit
             return
         for name, stream in streams.items():
             for count, marginals in enumerate(stream):
-                self._publish(stale, marginals=(self.view or view).marginals | {name: marginals})
+                checkpoint()
+                if view := self.view:
+                    self._publish(stale, marginals=view.marginals | {name: marginals})
                 # The queue and the intervals are dear, so they follow the first and last rounds.
-                due = name == view.review.settings.sampler and (
-                    count == 0 or marginals.progress == 1
-                )
-                if due and len(marginals.samples) and not stale.is_set():
-                    self._publish(stale, queue=self._queue(view, marginals))
+                if name == main and (count == 0 or marginals.progress == 1):
+                    self._rank(stale)
                     self._measure(stale)
-        if view.review.settings.sampler in ("none", "exact"):
+        if main == "none":
             self._measure(stale)
         self._publish(stale, sampling=False)
 
-    def _measurer_of(self, view: View) -> Measurer:
-        key, cached = (view.draft.candidates, view.review.micrometres), self._measurer
-        if not cached or cached[0] != key:
-            cached = self._measurer = key, Measurer(*key)
-        return cached[1]
-
-    def _queue(self, view: View, marginals: Marginals, most: int = 384) -> Queue:
-        most = min(most, 200) if self.rank_by else most
-        samples, effect = marginals.samples[spread(len(marginals.samples), most)], None
-        if self.rank_by:
-            measurer = self._measurer_of(view)
-            columns = [key.column for key in measurer.keys]
-            effect = measurer.values(samples)[:, columns.index(self.rank_by.column)]
-        return Queue(view.draft, samples, effect)
+    def _rank(self, stale: Event, hurried: bool = False) -> None:
+        if (view := self.view) and view.main and len(view.main.samples) and not stale.is_set():
+            self._publish(stale, view, queue=self.digest.queue(view, view.main.samples, hurried))
 
     def _measure(self, stale: Event) -> None:
-        if self.measuring and (view := self.view) and not stale.is_set():
-            states = view.reconstruction.states
-            samples = view.main.samples if view.main else states[None][:0]
-            self._publish(stale, measurements=self._measurer_of(view).measure(states, samples))
+        if self.digest.measuring and (view := self.view) and not stale.is_set():
+            found = self.digest.measurements(view)
+            now = self.view
+            if now and now.reconstruction is not view.reconstruction:
+                self._measure(stale)
+            elif now and (now.main is view.main or not now.measurements):
+                self._publish(stale, view, measurements=found)
 
-    def _publish(self, stale: Event, **news: Any) -> None:
-        with self._lock:
-            if stale.is_set() or self.view is None:
+    def _publish(self, stale: Event, basis: View | None = None, **news: Any) -> None:
+        """What was derived from a `basis` is dropped if the log has grown since."""
+        with self._publishing:
+            if stale.is_set() or not self.view or (basis and basis.log is not self.view.log):
                 return
             self.view = replace(self.view, **news)
-        self._updated()
-
-
-def _solved(review: Review, old: View | None) -> View:
-    candidates, best = review.candidates, review.reconstruction
-    before = best.states
-    if old and old.review is review:
-        before = np.append(old.reconstruction.states, np.zeros_like(before))[: len(before)]
-    changed = np.flatnonzero(
-        readings(before, candidates.kinds) != readings(best.states, candidates.kinds)
-    )
-    return View(review, len(review.log), review.draft, best, changed)
+        self.updated()

@@ -18,7 +18,7 @@ from napari_vesselunc.graph.model import States
 from napari_vesselunc.review.stakes import error_of, facts
 from napari_vesselunc.review.topics import DOUBT, MAX_ANSWERS, Topic, topics
 
-_SAMPLES = 384
+MOST_SAMPLES = 384
 # Against expert labels, a junction's answer gains this much of what a vessel's of equal worth does.
 _JUNCTION_YIELD = 0.35
 
@@ -57,7 +57,7 @@ class Queue:
 
     def __init__(self, draft: Draft, samples: States, effect: NDArray | None = None) -> None:
         self._candidates = candidates = draft.candidates
-        picked = spread(len(samples), _SAMPLES)
+        picked = spread(len(samples), MOST_SAMPLES)
         self._samples = samples = samples[picked]
         truths, weight = facts(candidates, samples)
         self.expected_error, chance = (

@@ -64,7 +64,7 @@ class Review:
         self.notice = ""  # for the person who opens it
         self.reviewer = ""
         # Called with each change before it takes effect, which an exception prevents.
-        self.persist: Callable[[tuple[Edit, ...], States], None] = lambda _log, _states: None
+        self.persist: Callable[[tuple[Edit, ...], States], None] | None = None
         self._cuts: Cuts = {}
         self._unedited: tuple[Candidates, Model] | None = None
         self.history = History.of(candidates, log)
@@ -139,13 +139,17 @@ class Review:
         edit = replace(edit, who=self.reviewer or getpass.getuser(), when=now)
         history = self.history.after(edit)
         step = history.step
-        model = self.model if step is self.step else self._model(step.draft)
+        same = step.draft.decides_as(self.draft)
+        model = self.model if same else self._model(step.draft)
+        if same:
+            step.solution = self.step.solution
         if step.solution is None:
             if not has_solution(model):
                 raise self._conflict(edit, step.draft)
             step.solution = decompose(model, MAP_GAP, _QUICK_STEPS, self.step.solution)
-        self.persist(history.log, step.solution.best.states)
-        if step is not self.step:
+        if self.persist:
+            self.persist(history.log, step.solution.best.states)
+        if not same:
             self.marginals = None
         self.history, self.model = history, model
         for old in history.steps[max(history.cursor - 4, 0) : max(history.cursor - 3, 0)]:

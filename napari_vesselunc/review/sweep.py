@@ -10,6 +10,7 @@ from napari_vesselunc.review.alternatives import within
 from napari_vesselunc.review.review import Review
 
 _SIDE = 4
+REGION_COUNT = _SIDE**2
 
 
 def regions(review: Review) -> NDArray[np.float64]:

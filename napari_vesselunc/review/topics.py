@@ -77,11 +77,12 @@ def _junctions(candidates: Candidates, samples: States, askable: NDArray) -> lis
     seen = joined(candidates, samples, links)
     balance = np.abs(seen.mean(axis=1) - 0.5)
     doubtful = np.flatnonzero(balance < 0.5 - DOUBT)
-    found = []
+    found, (sources, targets) = [], junction[open_links].T.copy()
     for part in _split(
         junction[links, 0], doubtful[np.lexsort((balance[doubtful], junction[links[doubtful], 0]))]
     ):
-        nearby = open_links[(junction[open_links] == junction[links[part[0]], 0]).any(axis=1)]
+        here = junction[links[part[0]], 0]
+        nearby = open_links[(sources == here) | (targets == here)]
         while len(part):  # ask about as many pairs together as a few answers can cover
             code, taken = np.zeros(len(samples), int), []
             for row in part[:6]:

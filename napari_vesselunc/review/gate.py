@@ -1,0 +1,23 @@
+"""Background work gives way to what a person waits for, since they share the interpreter."""
+
+from threading import Event, Lock, main_thread
+
+
+class Gate:
+    def __init__(self) -> None:
+        self._reasons: set[str] = set()
+        self._lock, self._open = Lock(), Event()
+        self._open.set()
+
+    def hold(self, reason: str, held: bool) -> None:
+        """The gate is open while no reason holds it."""
+        with self._lock:
+            (self._reasons.add if held else self._reasons.discard)(reason)
+            (self._open.clear if self._reasons else self._open.set)()
+
+    def wait(self, stale: Event) -> bool:
+        """Whether to go on: false once the work is stale, or the program ends."""
+        while not stale.is_set() and main_thread().is_alive():
+            if self._open.wait(0.05):
+                return not stale.is_set()
+        return False
