@@ -9,7 +9,12 @@ if __name__ == "__main__":
     parser.add_argument("data", help="the data folder; see docs/model-card.md")
     parser.add_argument("cases", help="a folder of candidate graphs, with expected.json")
     args = parser.parse_args()
-    runs = [["solvers", args.cases], ["speed", args.data, args.cases], ["endurance", args.data]]
+    runs = [
+        ["solvers", args.cases],
+        ["speed", args.data, args.cases],
+        ["launch"],
+        ["endurance", args.data],
+    ]
     runs += [
         [name, args.data] for name in ("accuracy", "window", "guided", "measurements", "cohort")
     ]

@@ -33,6 +33,15 @@ def on_all_cores(work, items):
         return list(pool.map(work, items))
 
 
+def large_photograph(data):
+    """24 megapixels."""
+    from PIL import Image
+
+    path = SCRATCH / "large.jpg"
+    Image.open(data / "HRF/images/05_h.jpg").resize((6000, 4000)).save(path, quality=95)
+    return path
+
+
 def figure(columns, size):
     import matplotlib.pyplot as plt
 

@@ -6,9 +6,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from PIL import Image
-
-from benchmarks.common import ROOT, SCRATCH, report, timed
+from benchmarks.common import ROOT, SCRATCH, large_photograph, report, timed
 from napari_vesselunc import reconstruct
 
 COMMAND = Path(sys.executable).with_name("vesselunc")
@@ -47,12 +45,7 @@ def tenfold(path):
 
 
 def main(data, cases):
-    sample, hrf, large = (
-        ROOT / "sample_data/retina.jpg",
-        data / "HRF/images/10_g.jpg",
-        SCRATCH / "large.jpg",
-    )
-    Image.open(data / "HRF/images/05_h.jpg").resize((6000, 4000)).save(large, quality=95)
+    hrf = data / "HRF/images/10_g.jpg"
     report(
         "vesselunc --help, seconds",
         timed(lambda: subprocess.check_output([COMMAND, "--help"]))[1],
@@ -65,16 +58,16 @@ def main(data, cases):
         "first run after installing, HRF: seconds, MB", f"{seconds:.1f}, {peak:.0f}", "≤ 1024 MB"
     )
     inputs = {
-        "sample": sample,
+        "sample": ROOT / "sample_data/retina.jpg",
         "DRIVE": data / "DRIVE/test/images/01_test.tif",
         "HRF": hrf,
-        "24 megapixels": large,
+        "24 megapixels": large_photograph(data),
     }
     inputs |= {
         "candidate graph": cases / "full-0.json",
         "ten times that graph": tenfold(cases / "full-0.json"),
     }
-    reconstruct(sample, samples=8)
+    reconstruct(inputs["sample"], samples=8)
     reconstruct(inputs["candidate graph"], samples=8)
     for name, path in inputs.items():
         seconds, peak = command("run", path, "-o", SCRATCH / "out")

@@ -5,139 +5,129 @@ import sys
 import time
 from pathlib import Path
 
-import napari
 import numpy as np
-from qtpy.QtCore import QTimer
-from qtpy.QtTest import QTest
-from qtpy.QtWidgets import QApplication
+from qtpy.QtCore import QEventLoop, QTimer
 
-from benchmarks.common import SCRATCH, report
-from napari_vesselunc.gui.canvas import Canvas
-from napari_vesselunc.gui.launch import dock
-from napari_vesselunc.gui.widget import VesselWidget
+from benchmarks.common import SCRATCH, large_photograph, report
+from benchmarks.heartbeat import Heartbeat
+from napari_vesselunc.gui.launch import open_window
 from napari_vesselunc.settings import Settings
 from tests.driver import Driver
 
-STALLS = []
-
-
-def watch(owner, name):
-    """Our code runs on the event loop only through these calls."""
-    method = getattr(owner, name)
-
-    def watched(self, *args):
-        start = time.perf_counter()
-        method(self, *args)
-        STALLS.append(time.perf_counter() - start)
-
-    setattr(owner, name, watched)
-
 
 def until(action, condition):
-    start = time.perf_counter()
+    """Milliseconds, in a real event loop."""
+    start, loop, poll = time.perf_counter(), QEventLoop(), QTimer()
+    poll.timeout.connect(lambda: condition() and loop.quit())
+    poll.start(4)
     action()
-    while not condition():
-        QApplication.processEvents()
-        time.sleep(0.001)
+    loop.exec()
+    poll.stop()
     return 1000 * (time.perf_counter() - start)
 
 
-def edits(app, name, rng):
-    widget, clicks, answers, traces = app.widget, [], [], []
-
-    def drawn(count):
-        view = widget.scene.view
-        return view.revision > count and "Reconstruction" not in widget.scene.canvas.pending
-
-    app.settle()
-    QTest.qWait(4000)
-    app.canvas.setUpdatesEnabled(False)  # the targets leave the paint out
-    STALLS.clear()
-    for edge in rng.choice(app.long_vessels()[:150], 30, replace=False):
-        count = app.view.revision
-        clicks.append(
-            until(
-                lambda edge=edge: app.click(app.middle(edge)),
-                lambda count=count: (
-                    drawn(count) or (not widget.live.busy and "contra" in app.message)
-                ),
-            )
-        )
-        QTest.qWait(int(rng.uniform(100, 400)))
-    report(f"{name}: click to reconstruction, p95 ms", np.percentile(clicks, 95), "≤ 100")
-    if app.view.draft.candidates.anatomy:
-        until(lambda: app.press("Q"), lambda: widget.guide.question)
-        for _ in range(20):
-            QTest.qWait(900)
-            chances = np.array([answer.probability for answer in widget.guide.question.answers])
-            key = str(1 + rng.choice(len(chances), p=chances / chances.sum()))
-            answers.append(
-                until(
-                    lambda key=key: app.press(key),
-                    lambda: widget.guide.question or "contra" in app.message,
-                )
-            )
-            until(lambda: widget.guide.question or app.press("Q"), lambda: widget.guide.question)
-        report(f"{name}: answer to next question, p95 ms", np.percentile(answers, 95), "≤ 200")
-        app.press("Z")
-        app.press("T")
-        candidates = app.view.draft.candidates
-        missed = np.argsort(
-            -candidates.paths.lengths * ~(app.view.reconstruction.selected | candidates.is_link)
-        )
-        for start, stop in candidates.paths.tips[missed[:10]]:
-            QTest.qWait(300)
-            app.click(start)
-            traces.append(until(lambda stop=stop: app.click(stop), lambda: not widget.live.busy))
-        report(f"{name}: two-click trace, median ms", np.median(traces), "≤ 100")
-    report(f"{name}: longest stall while editing, ms", 1000 * max(STALLS), "≤ 50")
-    app.canvas.setUpdatesEnabled(True)
+def idle(milliseconds):
+    loop = QEventLoop()
+    QTimer.singleShot(int(milliseconds), loop.quit)
+    loop.exec()
 
 
-def main(data):
-    watch(Canvas, "_next")
-    watch(VesselWidget, "refresh")
-    rng, viewer = np.random.default_rng(0), napari.Viewer()
-    viewer.window.resize(1500, 950)
-    QTest.qWait(500)
-    start = time.perf_counter()
-    app = Driver(dock(viewer, [], Settings()))
-    until(lambda: None, lambda: "Photograph" in viewer.layers and app.drawn("Reconstruction"))
-    report(
-        "seconds from napari's start-up to the sample's reconstruction",
-        time.perf_counter() - start,
-        "≤ 2",
+def edited(app, action):
+    """Until the new reconstruction is in its layer, or the edit is refused."""
+    widget, log = app.widget, app.view.log
+    return until(
+        action,
+        lambda: widget.scene.view.log is not log or (not widget.live.busy and app.view.log is log),
     )
-    app.settle()
-    report("longest stall while the layers are first made, ms", 1000 * max(STALLS), "≤ 50")
-    edits(app, "sample", rng)
-    folder = shutil.copytree(data / "DRIVE/test/images", SCRATCH / "images")
-    app.widget.open(folder)
-    app.wait(lambda: app.view and app.view.review.origin.path)
-    edits(app, "DRIVE", rng)
-    waits = []
-    STALLS.clear()
+
+
+def clicks(app, rng):
+    for edge in rng.choice(app.long_vessels()[:150], 40, replace=False):
+        yield edited(app, lambda edge=edge: app.click(app.middle(edge)))
+        idle(rng.uniform(100, 1200))
+
+
+def answers(app, rng):
+    guide = app.widget.guide
+    for _ in range(30):
+        until(lambda: guide.question or app.press("Q"), lambda: guide.question)
+        idle(900)
+        chances = np.array([answer.probability for answer in guide.question.answers])
+        key = str(1 + rng.choice(len(chances), p=chances / chances.sum()))
+        yield until(lambda key=key: app.press(key), lambda: guide.question or not guide.is_asking)
+    app.press("Z")
+
+
+def traces(app):
+    app.press("T")
+    candidates = app.view.draft.candidates
+    missed = candidates.paths.lengths * ~(app.view.reconstruction.selected | candidates.is_link)
+    for start, stop in candidates.paths.tips[np.argsort(-missed)[:10]]:
+        idle(300)
+        app.click(start)
+        idle(300)
+        yield edited(app, lambda stop=stop: app.click(stop))
+    app.press("Escape")
+
+
+def session(app, name, path, heart):
+    scene, rng = app.widget.scene, np.random.default_rng(0)
+    before = app.view.review
+    heart.longest()
+    wait = until(
+        lambda: app.widget.opener.open(*path),
+        lambda: scene.view and scene.view.review is not before and scene.canvas.idle,
+    )
+    until(lambda: None, lambda: app.view.main)
+    report(f"{name}: open to reconstruction, ms", wait)
+    report(f"{name}: longest stall while opening, ms", heart.longest(), "≤ 50")
+    report(
+        f"{name}: click to reconstruction, p95 ms", np.percentile([*clicks(app, rng)], 95), "≤ 100"
+    )
+    if app.view.draft.candidates.anatomy:
+        report(
+            f"{name}: answer to next question, p95 ms",
+            np.percentile([*answers(app, rng)], 95),
+            "≤ 200",
+        )
+        report(f"{name}: two-click trace, median ms", np.median([*traces(app)]), "≤ 100")
+    report(f"{name}: longest stall while editing, ms", heart.longest(), "≤ 50")
+
+
+def worklist(app, heart):
+    scene, waits = app.widget.scene, []
     for _ in range(5):
-        QTest.qWait(3000)
-        canvas = app.widget.scene.canvas
+        idle(3000)
         waits.append(
             until(
                 lambda: app.press("N"),
-                lambda canvas=canvas: (
-                    app.widget.scene.view and "Reconstruction" not in canvas.pending
-                ),
+                lambda: scene.view and "Reconstruction" not in scene.canvas.pending,
             )
         )
     report("next image of a worklist, most ms", max(waits), "≤ 500")
-    report("longest stall while switching image, ms", 1000 * max(STALLS), "≤ 50")
-    app.widget.open(Path(shutil.copy(data / "HRF/images/10_dr.JPG", SCRATCH)))
-    edits(app, "HRF", rng)
-    app.widget.settings = Settings(model="paper")
-    app.widget.open(folder / "20_test.tif")
-    edits(app, "DRIVE, paper's model", rng)
-    QTimer.singleShot(0, viewer.close)
-    QTest.qWait(200)
+    report("longest stall while switching image, ms", heart.longest(), "≤ 50")
+
+
+def main(data, *chosen):
+    app = Driver(open_window([], Settings()))
+    app.viewer.window.resize(1500, 950)
+    app.converge()
+    app.widget.window().setUpdatesEnabled(False)  # the targets leave the paint out
+    folder, heart = shutil.copytree(data / "DRIVE/test/images", SCRATCH / "images"), Heartbeat()
+    inputs = {
+        "sample": lambda: [],
+        "DRIVE": lambda: [folder],
+        "HRF": lambda: [Path(shutil.copy(data / "HRF/images/10_dr.JPG", SCRATCH))],
+        "24-megapixel": lambda: [large_photograph(data)],
+        "paper": lambda: [folder / "20_test.tif"],
+    }
+    for name in chosen or inputs:
+        app.widget.settings = Settings(model="paper" if name == "paper" else None)
+        session(app, name, inputs[name](), heart)
+        if name == "DRIVE":
+            worklist(app, heart)
+    app.viewer.close()
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    main(Path(sys.argv[1]), *sys.argv[2:])

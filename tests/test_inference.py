@@ -14,7 +14,7 @@ from napari_vesselunc.inference import gibbs, moves
 from napari_vesselunc.inference.block_move import move_blocks
 from napari_vesselunc.inference.block_plan import plan_blocks
 from napari_vesselunc.inference.branching import minimum_branching
-from napari_vesselunc.inference.dual import decompose
+from napari_vesselunc.inference.dual import decompose, never
 from napari_vesselunc.inference.exact import exact_marginals
 from napari_vesselunc.inference.ilp import solve_ilp
 from napari_vesselunc.inference.parts import parts
@@ -23,7 +23,7 @@ from napari_vesselunc.inference.perturb import (
     perturbation_sample,
     perturbed,
 )
-from napari_vesselunc.inference.solve import has_solution, never, solve, solve_parts
+from napari_vesselunc.inference.solve import has_solution, solve, solve_parts
 
 problems = st.builds(Problem, st.integers(0, 10**6), st.sampled_from([1, 2]), st.booleans())
 CHOSEN = list(product(range(4), [1, 2], [False, True]))

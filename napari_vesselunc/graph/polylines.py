@@ -52,6 +52,12 @@ class Polylines:
     def lengths(self) -> NDArray[np.float64]:
         return self.sum(np.hypot(*self.steps.T))
 
+    @cached_property
+    def boxes(self) -> NDArray[np.float64]:
+        """Lines × (low, high) × (row, column)."""
+        corners = [side.reduceat(self.points, self.first[:-1]) for side in (np.minimum, np.maximum)]
+        return np.stack(corners, axis=1)
+
     @property
     def tips(self) -> NDArray[np.float64]:
         """Lines × (first, last) × (row, column)."""

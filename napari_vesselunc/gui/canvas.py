@@ -1,5 +1,6 @@
 """Our layers in the viewer, and the camera."""
 
+import time
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -14,7 +15,7 @@ from qtpy.QtCore import QObject, QTimer
 from napari_vesselunc.gui.strokes import NOTHING, Strokes
 from napari_vesselunc.review.gate import Gate
 
-PHOTOGRAPH = "Photograph"
+PHOTOGRAPH, QUESTION, _BLANK = "Photograph", "question", "blank "
 WIDTHS = {
     "Expert tracing": 4.0,
     "Uncertainty": 7.0,
@@ -26,9 +27,6 @@ WIDTHS = {
 }
 """Layers from the bottom up, with their line widths on the screen."""
 
-# Spare strokes, for layers that start nearly empty.
-_ROOM = {"Reconstruction": 6000, "Uncertainty": 5000, "Markers": 5000, "Candidates": 3000}
-
 
 def red_free(pixels: NDArray) -> NDArray:
     """Green shows vessels best. Local equalisation brings out the faint ones."""
@@ -37,7 +35,7 @@ def red_free(pixels: NDArray) -> NDArray:
 
 
 class Canvas(QObject):
-    """Changes are queued and made one layer at a time, so that input is handled in between."""
+    """Changes are queued and made a few at a time, so that input is handled in between."""
 
     def __init__(
         self, viewer: napari.Viewer, parent: QObject, adopt: Callable[[Layer], None], gate: Gate
@@ -49,11 +47,15 @@ class Canvas(QObject):
         self.jumped = False  # napari's cursor then stays on the old place, until the mouse moves
         self._gate = gate
         self._timer = QTimer(self)
-        self._timer.timeout.connect(self._next)
+        self._timer.timeout.connect(self._tick)
 
     @property
     def idle(self) -> bool:
         return not self.pending
+
+    @property
+    def _switching(self) -> bool:
+        return any(key == PHOTOGRAPH or key.startswith(_BLANK) for key in self.pending)
 
     @property
     def zoom(self) -> float:
@@ -70,14 +72,14 @@ class Canvas(QObject):
         self.camera.zoom = np.divide(self.viewer.canvas.size, np.ptp(box, axis=0)).min()
 
     def show_photograph(self, pixels: NDArray) -> None:
-        self._queue(PHOTOGRAPH, lambda: self._set_photograph(pixels))
+        self.later(PHOTOGRAPH, lambda: self._set_photograph(pixels))
 
     def draw(self, name: str, strokes: Callable[[], Strokes]) -> None:
-        if name == "Reconstruction" and name in self.layers and PHOTOGRAPH not in self.pending:
+        if name == "Reconstruction" and name in self.layers and not self._switching:
             self.pending.pop(name, None)
             self._set_strokes(name, strokes())  # what a click waits for
         else:
-            self._queue(name, lambda: self._set_strokes(name, strokes()))
+            self.later(name, lambda: self._set_strokes(name, strokes()))
 
     def make_layers(self) -> None:
         """napari is slow at this, so it is done while the photograph is being analysed."""
@@ -87,37 +89,51 @@ class Canvas(QObject):
             if name not in self.layers:
                 self.draw(name, lambda: NOTHING)
 
-    def flush(self) -> None:
-        while self.pending:
+    def begin_drawing(self) -> None:
+        """Background work waits until all that is queued now has been drawn."""
+        self._gate.hold("drawing", True)
+        self._timer.start(0)
+
+    def flush(self, name: str | None = None) -> None:
+        """Make all waiting changes now, or those up to one layer's."""
+        while self.pending and name in (None, *self.pending):
             self._next()
 
     def fit_widths(self) -> None:
         for name in self.layers.keys() & WIDTHS.keys():
-            self._queue(f"width of {name}", partial(self._fit_width, name))
+            self.later(f"width of {name}", partial(self._fit_width, name))
 
     def blank(self) -> None:
-        """The lines go at once, so that nothing of one image is ever seen on another."""
+        """The lines go before all else, so that nothing of one image is ever seen on another."""
         self.pending.clear()
         for name, layer in self.layers.items():
             layer.metadata.clear()
             if name in WIDTHS:
-                self._set_strokes(name, NOTHING)
+                self.later(_BLANK + name, partial(self._set_strokes, name, NOTHING))
             else:
-                self._queue(name, partial(setattr, layer, "visible", False))
+                self.later(name, partial(setattr, layer, "visible", False))
 
     def forget(self, layer: Layer) -> None:
         self.layers = {name: kept for name, kept in self.layers.items() if kept is not layer}
 
-    def _queue(self, key: str, job: Callable[[], Any]) -> None:
+    def later(self, key: str, job: Callable[[], Any]) -> None:
+        """A newer job takes the place of one with the same key."""
         self.pending[key] = job
-        self._gate.hold("drawing", True)
-        self._timer.start(0)
+        self.begin_drawing()
 
     def _next(self) -> None:
-        if self.pending:
-            urgent = (key for key in (PHOTOGRAPH, "Reconstruction") if key in self.pending)
-            self.pending.pop(next(urgent, next(iter(self.pending))))()
-        else:
+        blanks = [key for key in self.pending if key.startswith(_BLANK)]
+        urgent = (
+            key for key in (*blanks, PHOTOGRAPH, "Reconstruction", QUESTION) if key in self.pending
+        )
+        self.pending.pop(next(urgent, next(iter(self.pending))))()
+
+    def _tick(self) -> None:
+        """Quick changes share one paint."""
+        end = time.perf_counter() + 0.008
+        while self.pending and time.perf_counter() < end:
+            self._next()
+        if not self.pending:
             self._timer.stop()
             self._gate.hold("drawing", False)
 
@@ -154,24 +170,26 @@ class Canvas(QObject):
         if layer is not None and not count and not layer.edge_color[:, 3].any():
             return
         room = 0 if layer is None else len(layer.data)
-        size = room if room > count else _ROOM.get(name, 1000) + 2 * count
+        size = room if room > count else 16 + 5 * count // 4
         vectors, colours = np.zeros((size, 2, 2), np.float32), np.zeros((size, 4), np.float32)
         vectors[:count], colours[:count] = strokes
         if layer is None:
             style = {"vector_style": "line", "opacity": 1, "blending": "translucent_no_depth"}
             width = WIDTHS[name] / self.zoom
-            self._insert(
-                name, Vectors(vectors, name=name, edge_color=colours, edge_width=width, **style)
-            )
+            layer = Vectors(vectors, name=name, edge_color=colours, edge_width=width, **style)
+            layer.refresh = partial(layer.refresh, thumbnail=False)  # each would take 25 ms
+            self._insert(name, layer)
             return
         if size > room:
             layer.data = vectors
         layer.data[:] = vectors
-        with layer.events.edge_color.blocker():
+        # The first would draw the lines twice, and the second repaint the whole layer list.
+        with layer.events.edge_color.blocker(), self.viewer.layers.events.blocker():
             layer.edge_color = colours
-        layer.refresh(thumbnail=False, extent=False, highlight=False)
+            layer.refresh(extent=False, highlight=False)
 
     def _fit_width(self, name: str) -> None:
         layer, width = self.layers.get(name), WIDTHS[name] / self.zoom
         if layer is not None and not 0.85 < layer.edge_width / width < 1.15:
-            layer.edge_width = width
+            with self.viewer.layers.events.blocker():
+                layer.edge_width = width

@@ -78,6 +78,10 @@ class Day(QWidget):
             self.worklist.close()
         self.worklist = None
 
+    def prepare_next(self) -> None:
+        if self.worklist:
+            self.worklist.prepare_next()
+
     def step(self, step: int) -> None:
         if self.worklist and (item := self.worklist.neighbour(step)):
             self._go(item)
@@ -145,9 +149,6 @@ class Day(QWidget):
             except InputError as error:
                 item.note = str(error).removeprefix(f"{item.path.name}: ")
                 raise
-            finally:
-                if worklist.current is item and worklist is self.worklist:
-                    worklist.prepare_next()
 
         self._widget.start(item.path.name, opened)
 

@@ -138,6 +138,5 @@ class FileMenu(QMenu):
     def use_costs(self, path: Path) -> None:
         widget = self._widget
         widget.settings = replace(widget.settings, costs=path)
-        if widget.day.worklist:
-            widget.day.worklist.prepare_next()
+        widget.day.prepare_next()
         widget.say(f"Photographs that you open from now on use {path.name}.")

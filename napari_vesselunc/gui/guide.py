@@ -7,6 +7,7 @@ from qtpy.QtCore import Signal
 from qtpy.QtWidgets import QWidget
 
 from napari_vesselunc.graph.edits import Draft, Edit
+from napari_vesselunc.gui.canvas import QUESTION
 from napari_vesselunc.gui.card import Card
 from napari_vesselunc.gui.mouse import ALTERNATIVES, SELECT
 from napari_vesselunc.gui.parts import QUIET, button, column, label, row
@@ -78,8 +79,8 @@ class Guide(QWidget):
         )
         if self.question and view.draft is not self._asked_in:
             self._withdraw()
-        if self.is_asking and not self.question and not self._widget.live.busy:
-            self._ask(view)
+        if self.is_asking and not self.question:
+            self._scene.canvas.later(QUESTION, self._ask)
 
     def next_question(self) -> None:
         self._rank, self.is_asking = self._rank + 1 if self.question else 0, True
@@ -157,7 +158,15 @@ class Guide(QWidget):
         self._scene.canvas.look_at(box.mean(axis=0) + 1.15 * (box - box.mean(axis=0)))
         self._scene.show()
 
-    def _ask(self, view: View) -> None:
+    def _ask(self) -> None:
+        view, live = self._scene.view, self._widget.live
+        if (
+            not (view and self.is_asking)
+            or self.question
+            or live.busy
+            or view.log is not view.review.log
+        ):
+            return
         if self.other:
             queue = disagreements(view.review, self.other)
             self.remaining.setText(f"{len(queue)} disagreements with the other review")

@@ -60,16 +60,22 @@ class Progress(QWidget):
         for small in (self.pause, self.cancel):
             small.setFixedWidth(62)
 
+    def _fill(self, percent: int) -> None:
+        if percent != self._bar.value():
+            self._bar.setUpdatesEnabled(False)  # it would paint the window at once, in mid-click
+            self._bar.setValue(percent)
+            self._bar.setUpdatesEnabled(True)
+
     def refresh(self, view: View | None, opening: bool) -> None:
         self.pause.setEnabled(bool(view))
         self.cancel.setEnabled(bool(view))
         if view is None:
-            self._bar.setValue(0)
+            self._fill(0)
             waiting = "Finding vessels… The first time after installing takes half a minute."
             self.state.setText(waiting if opening else "Drop a photograph here, or use File.")
             return
         latest = [*view.marginals.values()][-1] if view.marginals else None
-        self._bar.setValue(round(100 * latest.progress) if latest else 0)
+        self._fill(round(100 * latest.progress) if latest else 0)
         self.cancel.setText("Stop" if view.sampling else "Rerun")
         if view.sampling:
             state = "Paused" if self.pause.isChecked() else "Weighing alternatives…"

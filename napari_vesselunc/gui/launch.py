@@ -29,10 +29,26 @@ def open_window(
     # napari is slow to make a layer, which would stall a window that is already shown.
     widget.scene.canvas.make_layers()
     widget.scene.canvas.flush()
-    gc.freeze()  # a full collection would walk all of napari's objects, in mid-click
-    gc.enable()
+    _keep_collections_short(widget)
     viewer.show()
+    widget.refresh()
+    widget.scene.canvas.flush("Reconstruction")  # in time for the first paint
     return widget
+
+
+def _keep_collections_short(widget: "VesselWidget") -> None:
+    """A full collection would walk all of napari's objects, and then numba's, in mid-click."""
+
+    def once_sampled() -> None:
+        nonlocal waiting
+        if waiting and widget.live.view and widget.live.view.main:
+            waiting = False
+            gc.freeze()
+
+    waiting = True
+    widget.updated.connect(once_sampled)
+    gc.freeze()
+    gc.enable()
 
 
 def launch(paths: list[Path], settings: Settings) -> None:

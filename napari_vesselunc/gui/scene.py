@@ -113,7 +113,7 @@ class Scene:
         """A square, at least `least` frame pixels wide."""
         assert self.view
         candidates = self.view.draft.candidates
-        points = candidates.paths.points[np.isin(candidates.paths.owner, edges)]
+        points = candidates.paths.boxes[edges].reshape(-1, 2)
         side = max(margin * np.ptp(points, axis=0).max(), least * candidates.scale)
         return (points.min(axis=0) + points.max(axis=0)) / 2 + np.outer([-0.5, 0.5], [side, side])
 

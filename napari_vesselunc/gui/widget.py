@@ -123,6 +123,7 @@ class VesselWidget(QWidget):
         )
 
     def refresh(self) -> None:
+        self.scene.canvas.begin_drawing()
         view, before = self.live.view, self.scene.view
         self.progress.refresh(view, self.live.busy)
         self.undo_button.setEnabled(bool(view and view.review.edit_count))
@@ -141,6 +142,8 @@ class VesselWidget(QWidget):
         news = before is not None and view.changed is not before.changed
         self.scene.flash |= news
         self.scene.show(view)
+        if before is None:
+            self.scene.canvas.later("prepare", self.day.prepare_next)
         if news:
             self._announce_changes()
         self.guide.refresh(view)

@@ -1,5 +1,6 @@
 """Dual decomposition (Komodakis 2013, 2.2 and 2.5): good solutions fast, with a lower bound."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -24,6 +25,10 @@ _TIE_BREAK = 1e-7
 _PASSES = 15
 
 
+def never() -> bool:
+    return False
+
+
 class Decomposition(NamedTuple):
     best: Reconstruction
     shares: NDArray[np.float64]  # the multipliers that prove the bound
@@ -40,25 +45,35 @@ def rounded(model: Model, order: NDArray, incumbent: States | None = None) -> St
 
 
 def decompose(
-    model: Model, gap: float, steps: int, start: Decomposition | None = None
+    model: Model,
+    gap: float,
+    steps: int,
+    start: Decomposition | None = None,
+    stop: Callable[[], bool] = never,
+    polish: bool = True,
 ) -> Decomposition:
     """Work until `gap` is proven or `steps` are spent. The model must have a solution.
 
     Where every direction is as good as the other, cycles are the difficulty, and the branching
-    starts with all the weight. Elsewhere the tables do, and pass messages.
+    starts with all the weight. Elsewhere the tables do, and pass messages. Without `polish`
+    that takes half the time, and now and then leaves a slightly worse junction to the proof.
     """
-    search = _Search(model, gap, start)
+    search = _Search(model, gap, start, stop)
     if model.counts_only:
         search.follow_subgradient(steps)
     else:
         search.pass_messages(steps)
+        if polish and not (search.proven or stop()):
+            search.solve_blocks(min(400.0, 10.0 * steps))
     bound = min(search.bound, search.energy)
     return Decomposition(Reconstruction(search.states, search.energy, bound), search.shares)
 
 
 class _Search:
-    def __init__(self, model: Model, gap: float, start: Decomposition | None) -> None:
-        self.model, self.gap, self.bound = model, gap, -np.inf
+    def __init__(
+        self, model: Model, gap: float, start: Decomposition | None, stop: Callable[[], bool]
+    ) -> None:
+        self.model, self.gap, self.stop, self.bound = model, gap, stop, -np.inf
         self.by_weight = cheapest_first(model)
         self.shares = np.zeros((2, len(model.weights)))
         if start:  # edits may have added candidates since, and undo may have taken them away
@@ -97,7 +112,7 @@ class _Search:
                 self._offer(self._by_votes(votes))
             heading = slope + 0.6 * heading
             length = np.einsum("ij,ij", heading, heading)
-            if self.proven or not length:
+            if self.proven or not length or self.stop():
                 return
             shares += pace * (self.energy - bound) / length * heading  # Polyak's step
 
@@ -109,15 +124,13 @@ class _Search:
             dearness = pass_messages(model, self.shares, nodes, min(steps, _PASSES))
             before, self.bound = self.bound, solve_slaves(model, self.shares)[0]
             self._offer(np.argsort(dearness))
-            if self.proven or self.bound - before < 1e-3:
+            if self.proven or self.bound - before < 1e-3 or self.stop():
                 break
-        if not self.proven:
-            self._solve_blocks(nodes, min(400.0, 10.0 * steps))
 
-    def _solve_blocks(self, nodes: NDArray, budget: float) -> None:
+    def solve_blocks(self, budget: float) -> None:
         """Where the relaxation is fractional, rounding errs; exact elimination does not."""
         model, odds = self.model, pattern_odds(self.model)
-        beliefs = propagate_beliefs(model, odds, nodes, 3)[0]
+        beliefs = propagate_beliefs(model, odds, sweep_order(model), 3)[0]
         likely, states = beliefs > 0.01, self.states.copy()
         likely[np.arange(len(states)), states] = True
         plan = plan_blocks(model, likely, -beliefs.max(axis=1), budget)

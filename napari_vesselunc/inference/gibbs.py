@@ -63,9 +63,9 @@ def gibbs_marginals(
 
     def advance(chain: int, size: int) -> tuple[NDArray, States]:
         parts = []
-        for done in range(0, size, batch // 2):
+        for done in range(0, size, batch // 8):
             checkpoint()
-            steps, every = min(batch // 2, size - done), max(1, size // _KEPT_PER_BATCH)
+            steps, every = min(batch // 8, size - done), max(1, size // _KEPT_PER_BATCH)
             parts.append(
                 _advance(
                     model, odds, tables, plans, chains[chain], steps, sweeps, every, rngs[chain]

@@ -26,6 +26,8 @@ def solve_ilp(
     model: Model, start: Decomposition, gap: float, cuts: Cuts, stop: Callable[[], bool]
 ) -> Reconstruction:
     """Improve on `start` until `gap` is proven. New cycle constraints are added to `cuts`."""
+    if stop():
+        return start.best
     program = scip.Model()
     program.hideOutput()
     for switch_off in (program.setPresolve, program.setHeuristics, program.setSeparating):
@@ -109,6 +111,7 @@ class _Cycles(scip.Conshdlr):
         return {}
 
     def _broken(self, solution: Any) -> list[NDArray]:
+        self.stop()  # which may wait
         return crowded_sets(self.problem, *self.formulation.values(solution))
 
     def round(self, solution: Any) -> bool:

@@ -7,7 +7,7 @@ import numpy as np
 
 from napari_vesselunc.graph.model import Model
 from napari_vesselunc.graph.results import Reconstruction
-from napari_vesselunc.inference.dual import Decomposition, decompose, rounded
+from napari_vesselunc.inference.dual import Decomposition, decompose, never, rounded
 from napari_vesselunc.inference.forest import energy
 from napari_vesselunc.inference.ilp import Cuts, solve_ilp
 from napari_vesselunc.inference.parts import LEAST_NODES, Part, parts
@@ -15,10 +15,6 @@ from napari_vesselunc.inference.pieces import solve_pieces
 from napari_vesselunc.settings import MAP_GAP
 
 _STEPS = 120
-
-
-def never() -> bool:
-    return False
 
 
 def has_solution(model: Model) -> bool:
@@ -34,7 +30,7 @@ def solve(
     stop: Callable[[], bool] = never,
 ) -> Decomposition:
     """`start` and `cuts` carry what earlier solves on the same candidates have learnt."""
-    found = decompose(model, gap, _STEPS, start)
+    found = decompose(model, gap, _STEPS, start, stop)
     if found.best.gap <= gap or stop():
         return found
     cuts = {} if cuts is None else cuts

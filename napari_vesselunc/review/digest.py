@@ -1,5 +1,6 @@
 """What a window derives from a view's samples: the questions and the measurements."""
 
+from collections.abc import Callable
 from typing import Any
 
 from napari_vesselunc.graph.model import States
@@ -33,14 +34,15 @@ class Digest:
             samples = rough_samples(view.model, view.reconstruction.states, _FEWEST)
         return marginals_of(samples, view.model) if len(samples) >= _FEWEST else None
 
-    def queue(self, view: View, samples: States, hurried: bool = False) -> Queue:
-        most = _HURRIED if hurried or self.rank_by else MOST_SAMPLES
+    def queue(self, view: View, samples: States, checkpoint: Callable[[], None] | None) -> Queue:
+        """Without a `checkpoint`, somebody is waiting for it."""
+        most = _HURRIED if self.rank_by or not checkpoint else MOST_SAMPLES
         samples, effect = samples[spread(len(samples), most)], None
         if rank_by := self.rank_by:
             measurer = self._measurer(view)
             columns = [key.column for key in measurer.keys]
             effect = measurer.values(samples)[:, columns.index(rank_by.column)]
-        return Queue(view.draft, samples, effect)
+        return Queue(view.draft, samples, effect, checkpoint or (lambda: None))
 
     def measurements(self, view: View) -> list[Measurement]:
         return measure(self._measurer(view), view.log, view.reconstruction.states, view.main)

@@ -1,5 +1,6 @@
 """Background work gives way to what a person waits for, since they share the interpreter."""
 
+from concurrent.futures import CancelledError
 from threading import Event, Lock, main_thread
 
 
@@ -14,6 +15,10 @@ class Gate:
         with self._lock:
             (self._reasons.add if held else self._reasons.discard)(reason)
             (self._open.clear if self._reasons else self._open.set)()
+
+    def checkpoint(self, stale: Event) -> None:
+        if not self.wait(stale):
+            raise CancelledError
 
     def wait(self, stale: Event) -> bool:
         """Whether to go on: false once the work is stale, or the program ends."""

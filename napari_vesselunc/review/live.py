@@ -87,16 +87,16 @@ class LiveReview(Workers):
         view = View.of(review, before)
         if before and before.model is view.model:
             view = replace(view, changed=before.changed, marginals=before.marginals)
+        elif before and (early := self.digest.early_marginals(before, view)):
+            view = replace(view, marginals={"gibbs": early})
+            if self.digest.asking:
+                view = replace(view, queue=self.digest.queue(view, early.samples, None))
         with self._publishing:
             if ticket != self._ticket:
                 return
             self._stale.set()
             self.view, self._stale, self._stopped = view, stale, stopped
         self.updated()
-        if before and not view.main and (early := self.digest.early_marginals(before, view)):
-            self._publish(stale, marginals={"gibbs": early})
-            if self.digest.asking:
-                self._rank(stale, hurried=True)
 
         def checkpoint() -> None:
             if not self.gate.wait(stale) or stopped.is_set():
@@ -144,14 +144,17 @@ class LiveReview(Workers):
     ) -> None:
         if stale.wait(0.06):  # until the window begins to draw the edit
             return
+        checkpoint()
         for name, stream in streams.items():
             for count, marginals in enumerate(stream):
                 checkpoint()
                 if view := self.view:
                     self._publish(stale, marginals=view.marginals | {name: marginals})
                 # The queue and the intervals are dear, so they follow the first and last rounds.
-                if name == main and (count == 0 or marginals.progress == 1):
-                    self._rank(stale)
+                last = marginals.progress == 1
+                if name == main and (last or count == 0):
+                    if last or not (view and view.queue):
+                        self._rank(stale)
                     self._measure(stale)
         if main == "none":
             self._measure(stale)
@@ -159,10 +162,11 @@ class LiveReview(Workers):
 
     def _rank(self, stale: Event, hurried: bool = False) -> None:
         if (view := self.view) and view.main and len(view.main.samples) and not stale.is_set():
-            self._publish(stale, view, queue=self.digest.queue(view, view.main.samples, hurried))
+            checkpoint = None if hurried else partial(self.gate.checkpoint, stale)
+            self._publish(stale, view, queue=self.digest.queue(view, view.main.samples, checkpoint))
 
     def _measure(self, stale: Event) -> None:
-        if self.digest.measuring and (view := self.view) and not stale.is_set():
+        if self.digest.measuring and self.gate.wait(stale) and (view := self.view):
             found = self.digest.measurements(view)
             now = self.view
             if now and now.reconstruction is not view.reconstruction:

@@ -5,6 +5,7 @@ sample, a fact of probability p is expected to be false 2p(1 − p) of the time.
 is how much of that its answer is expected to remove, over all facts, near or far.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -53,13 +54,23 @@ class Question:
 
 
 class Queue:
-    """`effect`, a measurement's value in each sample, ranks by its variance instead."""
+    """`effect`, a measurement's value in each sample, ranks by its variance instead.
 
-    def __init__(self, draft: Draft, samples: States, effect: NDArray | None = None) -> None:
+    `checkpoint` is called every few milliseconds, and may wait or raise.
+    """
+
+    def __init__(
+        self,
+        draft: Draft,
+        samples: States,
+        effect: NDArray | None = None,
+        checkpoint: Callable[[], None] = lambda: None,
+    ) -> None:
         self._candidates = candidates = draft.candidates
         picked = spread(len(samples), MOST_SAMPLES)
         self._samples = samples = samples[picked]
         truths, weight = facts(candidates, samples)
+        checkpoint()
         self.expected_error, chance = (
             error_of(truths, weight),
             truths.mean(axis=0, dtype=np.float32),
@@ -68,10 +79,11 @@ class Queue:
         scale = np.sqrt(2 * weight[open_facts], dtype=np.float32)
         self._deviations = (truths.compress(open_facts, axis=1) - chance[open_facts]) * scale
         self._oddness = np.einsum("ij,ij->i", self._deviations, self._deviations)
-        self._topics = topics(draft, samples)
+        self._topics = topics(draft, samples, checkpoint)
         targets = self._deviations
         if effect is not None and np.isfinite(effect[picked]).any():
             targets = np.nan_to_num(effect[picked] - np.nanmean(effect[picked]))[:, None]
+        checkpoint()
         self.worth = _explained([topic.outcome for topic in self._topics], targets)
         self.worth[candidates.is_link[[topic.edges[0] for topic in self._topics]]] *= (
             _JUNCTION_YIELD

@@ -19,13 +19,13 @@ from napari_vesselunc.graph.results import Marginals, Reconstruction
 from napari_vesselunc.graph.retina import Costs, retina_terms
 from napari_vesselunc.imaging.field import standard_frame
 from napari_vesselunc.imaging.network import Maps, score_maps
-from napari_vesselunc.inference.dual import Decomposition, decompose
+from napari_vesselunc.inference.dual import Decomposition, decompose, never
 from napari_vesselunc.inference.exact import exact_marginals
 from napari_vesselunc.inference.forest import energy
 from napari_vesselunc.inference.gibbs import gibbs_marginals
 from napari_vesselunc.inference.ilp import Cuts
 from napari_vesselunc.inference.perturb import perturbation_marginals
-from napari_vesselunc.inference.solve import has_solution, never, solve
+from napari_vesselunc.inference.solve import has_solution, solve
 from napari_vesselunc.review.conflicts import ConflictError, culprits
 from napari_vesselunc.review.history import History, Step
 from napari_vesselunc.settings import MAP_GAP, SAMPLE_GAP, Settings, core_count
@@ -146,7 +146,9 @@ class Review:
         if step.solution is None:
             if not has_solution(model):
                 raise self._conflict(edit, step.draft)
-            step.solution = decompose(model, MAP_GAP, _QUICK_STEPS, self.step.solution)
+            step.solution = decompose(
+                model, MAP_GAP, _QUICK_STEPS, self.step.solution, polish=False
+            )
         if self.persist:
             self.persist(history.log, step.solution.best.states)
         if not same:

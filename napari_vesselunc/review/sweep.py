@@ -15,7 +15,11 @@ REGION_COUNT = _SIDE**2
 
 def regions(review: Review) -> NDArray[np.float64]:
     """Boxes, each two corners, to and fro across the candidates."""
-    points = review.base.paths.points if len(review.base) else np.array([(0, 0), review.base.shape])
+    points = (
+        review.base.paths.boxes.reshape(-1, 2)
+        if len(review.base)
+        else np.array([(0, 0), review.base.shape])
+    )
     low, step = points.min(axis=0) - 1, (np.ptp(points, axis=0) + 2) / _SIDE
     cells = [(row, col) for row in range(_SIDE) for col in range(_SIDE)[:: -1 if row % 2 else 1]]
     return low + step * (np.array(cells)[:, None] + [[0], [1]])

@@ -1,5 +1,7 @@
 """Group what is uncertain into topics, so that variables that move together make one question."""
 
+from collections.abc import Callable, Iterator
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -25,11 +27,16 @@ class Topic(NamedTuple):
     deciding: NDArray[np.int64]  # the edges that an answer may fix
 
 
-def topics(draft: Draft, samples: States) -> list[Topic]:
+def topics(draft: Draft, samples: States, checkpoint: Callable[[], None]) -> list[Topic]:
     candidates, askable = draft.candidates, np.ones(len(draft.candidates), bool)
     askable[list(draft.unsure)] = False
-    found = _vessels(candidates, samples, askable)
-    return found + _junctions(candidates, samples, askable) if candidates.anatomy else found
+    found = []
+    for topic in chain(
+        _vessels(candidates, samples, askable), _junctions(candidates, samples, askable)
+    ):
+        checkpoint()
+        found.append(topic)
+    return found
 
 
 def _stretches(candidates: Candidates) -> NDArray[np.bool_]:
@@ -67,7 +74,9 @@ def _vessels(candidates: Candidates, samples: States, askable: NDArray) -> list[
     ]
 
 
-def _junctions(candidates: Candidates, samples: States, askable: NDArray) -> list[Topic]:
+def _junctions(candidates: Candidates, samples: States, askable: NDArray) -> Iterator[Topic]:
+    if not candidates.anatomy:
+        return
     ends, stretch, share = candidates.ends, _stretches(candidates), (samples > 0).mean(axis=0)
     used = (candidates.is_link | stretch) & (share > DOUBT / 2)
     junction = groups(len(candidates.positions), *ends[used].T)[ends]
@@ -77,7 +86,7 @@ def _junctions(candidates: Candidates, samples: States, askable: NDArray) -> lis
     seen = joined(candidates, samples, links)
     balance = np.abs(seen.mean(axis=1) - 0.5)
     doubtful = np.flatnonzero(balance < 0.5 - DOUBT)
-    found, (sources, targets) = [], junction[open_links].T.copy()
+    sources, targets = junction[open_links].T.copy()
     for part in _split(
         junction[links, 0], doubtful[np.lexsort((balance[doubtful], junction[links[doubtful], 0]))]
     ):
@@ -91,6 +100,5 @@ def _junctions(candidates: Candidates, samples: States, askable: NDArray) -> lis
                     code = finer
                     taken.append(row)
             rank = np.argsort(np.argsort(-np.bincount(code), kind="stable"))
-            found.append(Topic(links[taken], rank[code], nearby))
+            yield Topic(links[taken], rank[code], nearby)
             part = np.array([row for row in part if row not in taken], int)
-    return found

@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Callable
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
-from threading import Lock
+from threading import Lock, main_thread
 from typing import Any
 
 from napari_vesselunc.errors import InputError
@@ -60,6 +60,8 @@ class Workers:
         except InputError as error:
             self._refused(error)
         except Exception as error:
+            if not main_thread().is_alive():  # thread pools refuse work once the program ends
+                return
             logging.getLogger(__name__).exception("a background job failed")
             problem = f"something went wrong ({type(error).__name__}); your saved edits are safe"
             self._refused(InputError(problem))

@@ -1,0 +1,77 @@
+"""From the command to the sample's reconstruction, first and later, against bare napari.
+
+Needs a display. Each launch is a process of its own.
+"""
+
+import os
+import subprocess
+import sys
+import time
+from statistics import median
+
+from benchmarks.common import SCRATCH, report
+
+BARE = """import napari, time
+from qtpy.QtCore import QTimer
+viewer = napari.Viewer()
+QTimer.singleShot(0, lambda: (print(time.time()), viewer.close()))
+napari.run()"""
+
+
+def ours(watch_stalls):
+    """`vesselunc`, with a watcher that prints the time once the reconstruction is painted."""
+    from napari_vesselunc import cli
+    from napari_vesselunc.gui import launch
+
+    def watched(*arguments, open_window=launch.open_window):
+        from qtpy.QtCore import QTimer
+
+        from benchmarks.heartbeat import Heartbeat
+        from benchmarks.window import edited, idle, until
+        from tests.driver import Driver
+
+        app, heart = Driver(open_window(*arguments)), Heartbeat()
+        scene, painted = app.widget.scene, []
+        until(lambda: None, lambda: scene.view and "Reconstruction" not in scene.canvas.pending)
+        app.canvas.frameSwapped.connect(lambda: painted.append(time.time()))
+        until(lambda: None, lambda: painted)
+        print(painted[0])
+        if watch_stalls:
+            waiting = sorted(heart.gaps)
+            app.widget.window().setUpdatesEnabled(False)
+            until(lambda: None, lambda: scene.canvas.idle)
+            heart.longest()
+            clicks = []
+            for edge in app.long_vessels()[:5]:
+                clicks.append(edited(app, lambda edge=edge: app.click(app.middle(edge))))
+                idle(500)
+            until(lambda: None, lambda: app.view.main)
+            print(waiting[len(waiting) * 999 // 1000], heart.longest(), max(clicks))
+        QTimer.singleShot(0, app.viewer.close)
+
+    launch.open_window = watched
+    cli.main([])
+
+
+def run(*arguments, **environment):
+    start = time.time()
+    output = subprocess.check_output([sys.executable, *arguments], env=os.environ | environment)
+    shown, *rest = map(float, output.split())
+    return shown - start, *rest
+
+
+def main():
+    me = "-m", "benchmarks.launch"
+    first = run(*me, "first", NUMBA_CACHE_DIR=str(SCRATCH / "kernels"))
+    report("first launch: seconds to the sample's reconstruction", first[0])
+    report("  stall until then, p99.9 ms", first[1], "≤ 50")
+    report("  longest stall while the sampler compiles, ms", first[2], "≤ 50")
+    report("  slowest of five clicks meanwhile, ms", first[3])
+    pairs = [(run("-c", BARE)[0], run(*me, "later")[0]) for _ in range(5)]
+    bare, later = map(median, zip(*pairs, strict=True))
+    report("later launches: seconds for bare napari, and for ours", f"{bare:.2f}, {later:.2f}")
+    report("  the difference", later - bare, "≤ 2")
+
+
+if __name__ == "__main__":
+    ours(sys.argv[1] == "first") if sys.argv[1:] else main()
