@@ -24,16 +24,20 @@ def ours(watch_stalls):
     from napari_vesselunc.gui import launch
 
     def watched(*arguments, open_window=launch.open_window):
+        widget = open_window(*arguments)
         from qtpy.QtCore import QTimer
 
         from benchmarks.heartbeat import Heartbeat
         from benchmarks.window import edited, idle, until
         from tests.driver import Driver
 
-        app, heart = Driver(open_window(*arguments)), Heartbeat()
-        scene, painted = app.widget.scene, []
-        until(lambda: None, lambda: scene.view and "Reconstruction" not in scene.canvas.pending)
-        app.canvas.frameSwapped.connect(lambda: painted.append(time.time()))
+        app, heart, scene, painted = Driver(widget), Heartbeat(), widget.scene, []
+
+        def on_frame():
+            if scene.view and "Reconstruction" not in scene.canvas.pending:
+                painted.append(time.time())
+
+        app.canvas.frameSwapped.connect(on_frame)
         until(lambda: None, lambda: painted)
         print(painted[0])
         if watch_stalls:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from napari_vesselunc.graph.edits import Edit
-from napari_vesselunc.review import drawing, gestures, sweep
+from napari_vesselunc.review import gestures, new_vessels, reshaping, sweep
 
 
 def random_action(review, rng):
@@ -13,10 +13,10 @@ def random_action(review, rng):
     stroke[0] = point
     on_edges = [gestures.accept, gestures.reject, gestures.free, gestures.toggle]
     on_edges += [gestures.swap_kind, gestures.reverse, gestures.lock_tree]
-    on_points = [drawing.trace, drawing.join, drawing.set_width, drawing.place_disc]
-    on_strokes = [drawing.freehand, drawing.redraw, drawing.reject_in_lasso]
+    on_points = [new_vessels.trace, reshaping.join, reshaping.set_width, reshaping.place_disc]
+    on_strokes = [new_vessels.freehand, reshaping.redraw, gestures.reject_in_lasso]
     choices = [(make, edge) for make in on_edges] + [(make, *stroke[:2]) for make in on_points]
-    choices += [(make, stroke) for make in on_strokes] + [(drawing.cut, point)]
+    choices += [(make, stroke) for make in on_strokes] + [(reshaping.cut, point)]
     choices += [(sweep.confirm_region, int(rng.integers(16)))]
     choices += [(lambda _, action: Edit(action), action) for action in ("undo", "undo", "redo")]
     make, *arguments = choices[rng.integers(len(choices))]

@@ -10,7 +10,7 @@ from scipy.spatial.distance import cdist
 
 from napari_vesselunc import InputError, decide, reconstruct, save_review, settle
 from napari_vesselunc.graph.edits import Draft
-from napari_vesselunc.review import drawing, gestures
+from napari_vesselunc.review import gestures, new_vessels, reshaping
 from napari_vesselunc.review.alternatives import alternatives, exemplars, within
 from napari_vesselunc.review.compare import disagreements
 from napari_vesselunc.review.conflicts import ConflictError
@@ -56,7 +56,7 @@ def test_an_edit_leaves_far_vessels_alone(sample_review):
 
 def test_one_kind_edit_carries_through_a_locked_tree(phantom_review):
     review, edge = phantom_review, longest(phantom_review)
-    tree = drawing.connected(review, edge, past_forks=True)
+    tree = reshaping.connected(review, edge, past_forks=True)
     review.apply(decide("accept", tree, present=True))
     before = review.reconstruction.states[tree] % 2
     review.apply(gestures.swap_kind(review, edge))
@@ -69,22 +69,22 @@ def test_a_trace_follows_the_vessel_and_measures_it(phantom_review):
     path, width = review.candidates.paths[edge], review.candidates.anatomy.edges["width"][edge]
     review.apply(gestures.reject(review, edge))
     count = len(review.candidates)
-    review.apply(drawing.trace(review, path[0], path[-1]))
+    review.apply(new_vessels.trace(review, path[0], path[-1]))
     assert review.reconstruction.selected[count]
     assert cdist(review.candidates.paths[count], path).min(axis=1).max() < 2
     assert review.candidates.anatomy.edges["width"][count] == pytest.approx(width, rel=0.35)
-    assert len(drawing.connected(review, count, past_forks=True)) > 1
+    assert len(reshaping.connected(review, count, past_forks=True)) > 1
 
 
 def test_a_drawn_branch_joins_its_parent_without_breaking_it(phantom_review):
     review, edge = phantom_review, longest(phantom_review)
     kind, count = review.reconstruction.states[edge] % 2, len(review.candidates)
-    tree, start = drawing.connected(review, edge, past_forks=True), middle(review, edge)
+    tree, start = reshaping.connected(review, edge, past_forks=True), middle(review, edge)
     normal = review.candidates.paths.tangents[review.candidates.paths.owner == edge].mean(axis=0)[
         ::-1
     ] * [1, -1]
-    review.apply(drawing.freehand(review, np.array([start, start + 22 * normal])))
-    assert {count, *tree} <= set(drawing.connected(review, edge, past_forks=True))
+    review.apply(new_vessels.freehand(review, np.array([start, start + 22 * normal])))
+    assert {count, *tree} <= set(reshaping.connected(review, edge, past_forks=True))
     assert review.reconstruction.states[count] % 2 == kind
     review.undo()
     assert len(review.candidates) == count
@@ -93,10 +93,10 @@ def test_a_drawn_branch_joins_its_parent_without_breaking_it(phantom_review):
 def test_cut_then_join(phantom_review):
     review, edge = phantom_review, longest(phantom_review)
     point, other_half = middle(review, edge), len(review.candidates)
-    review.apply(drawing.cut(review, point))
-    assert other_half not in drawing.connected(review, edge, past_forks=False)
-    review.apply(drawing.join(review, *review.candidates.paths[other_half + 1]))
-    assert other_half in drawing.connected(review, edge, past_forks=False)
+    review.apply(reshaping.cut(review, point))
+    assert other_half not in reshaping.connected(review, edge, past_forks=False)
+    review.apply(reshaping.join(review, *review.candidates.paths[other_half + 1]))
+    assert other_half in reshaping.connected(review, edge, past_forks=False)
 
 
 @pytest.mark.parametrize("seed", range(3))

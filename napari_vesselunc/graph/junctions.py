@@ -46,3 +46,15 @@ def junctions(candidates: Candidates, states: States, radius: float) -> tuple[ND
     group = groups(len(points), *KDTree(points).query_pairs(radius, output_type="ndarray").T)
     centres = np.column_stack([np.bincount(group, axis) / np.bincount(group) for axis in points.T])
     return candidates.positions[degree == 3], centres
+
+
+def connected(candidates: Candidates, states: States, edge: int, past_forks: bool) -> list[int]:
+    """An edge with its whole tree, or with its stretch between two forks."""
+    ends, on = candidates.ends, states > 0
+    degree = np.bincount(ends[on].ravel(), minlength=len(candidates.positions))
+    passable = (degree == 2) | (past_forks & (degree > 2))
+    order = np.argsort(ends[on].ravel(), kind="stable")
+    nodes, touching = ends[on].ravel()[order], np.flatnonzero(on).repeat(2)[order]
+    meet = (nodes[1:] == nodes[:-1]) & passable[nodes[1:]]
+    group = groups(len(ends), touching[1:][meet], touching[:-1][meet])
+    return np.flatnonzero(group == group[edge]).tolist()

@@ -73,7 +73,7 @@ def _heads(candidates: Candidates) -> NDArray[np.int64]:
 
 def _arc_terms(candidates: Candidates, anatomy: Anatomy, from_disc: NDArray) -> dict[str, NDArray]:
     edges, probability = anatomy.edges, candidates.probability
-    link, segment = edges["is_link"] * 1.0, ~edges["is_link"] * 1.0
+    link, segment = candidates.is_link * 1.0, ~candidates.is_link * 1.0
     doubt = np.log(1 / probability - 1)
     size = np.sqrt(np.minimum(candidates.paths.lengths / anatomy.scale, 150) / 25)
     outward = np.diff(from_disc[candidates.ends])[:, 0]
@@ -116,7 +116,7 @@ def _pattern_terms(
     candidates: Candidates, anatomy: Anatomy, rules: Model, on_disc: NDArray
 ) -> dict[str, NDArray]:
     edges, node = anatomy.edges, rules.pattern_nodes
-    segments = np.flatnonzero(~edges["is_link"])
+    segments = np.flatnonzero(~candidates.is_link)
     own = np.zeros(rules.node_count, int)
     own[candidates.ends[segments]] = segments[:, None]
     width = np.log(edges["width"][own] / anatomy.scale)

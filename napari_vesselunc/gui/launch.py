@@ -48,6 +48,7 @@ def _keep_collections_short(widget: "VesselWidget") -> None:
     waiting = True
     widget.updated.connect(once_sampled)
     gc.freeze()
+    gc.set_threshold(5000)  # an ILP alone would set off several full ones
     gc.enable()
 
 

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from napari_vesselunc.graph.edits import FREE, Edit
 from napari_vesselunc.gui import strokes
-from napari_vesselunc.review import drawing, gestures
+from napari_vesselunc.review import gestures, new_vessels, reshaping
 from napari_vesselunc.review.review import Review
 from napari_vesselunc.review.view import View
 
@@ -34,28 +34,28 @@ TOOLS = {
         "T",
         2,
         "Click where the missed vessel starts, then where it ends.",
-        lambda r, p: drawing.trace(r, *p),
+        lambda r, p: new_vessels.trace(r, *p),
     ),
     "Draw": Tool(
-        "B", 0, "Drag along the missed vessel, from where it branches off.", drawing.freehand
+        "B", 0, "Drag along the missed vessel, from where it branches off.", new_vessels.freehand
     ),
-    "Cut": Tool("C", 1, "Click where a vessel should be cut.", lambda r, p: drawing.cut(r, p[0])),
-    "Join": Tool("J", 2, "Click the two ends to join.", lambda r, p: drawing.join(r, *p)),
-    "Redraw": Tool("E", 0, "Drag along the right course of a segment.", drawing.redraw),
+    "Cut": Tool("C", 1, "Click where a vessel should be cut.", lambda r, p: reshaping.cut(r, p[0])),
+    "Join": Tool("J", 2, "Click the two ends to join.", lambda r, p: reshaping.join(r, *p)),
+    "Redraw": Tool("E", 0, "Drag along the right course of a segment.", reshaping.redraw),
     "Width": Tool(
         "I",
         0,
         "Drag across a vessel, from wall to wall.",
-        lambda r, p: drawing.set_width(r, p[0], p[-1]),
+        lambda r, p: reshaping.set_width(r, p[0], p[-1]),
     ),
-    "Lasso": Tool("X", 0, "Drag around everything that is not a vessel.", drawing.reject_in_lasso),
+    "Lasso": Tool("X", 0, "Drag around everything that is not a vessel.", gestures.reject_in_lasso),
     "Disc": Tool(
         "O",
         0,
         "Click the disc’s centre, or drag from it to the edge.",
-        lambda r, p: drawing.place_disc(r, p[0], p[-1]),
+        lambda r, p: reshaping.place_disc(r, p[0], p[-1]),
     ),
-    "Fovea": Tool("Y", 1, "Click the fovea.", lambda r, p: drawing.place_fovea(r, p[0])),
+    "Fovea": Tool("Y", 1, "Click the fovea.", lambda r, p: reshaping.place_fovea(r, p[0])),
     ALTERNATIVES: Tool("M", 0, "Drag a box to see other readings of that region."),
 }
 

@@ -28,7 +28,8 @@ def solve_ilp(
     """Improve on `start` until `gap` is proven. New cycle constraints are added to `cuts`."""
     if stop():
         return start.best
-    program = scip.Model()
+    program = _Program()
+    program.stop = stop
     program.hideOutput()
     for switch_off in (program.setPresolve, program.setHeuristics, program.setSeparating):
         switch_off(SCIP_PARAMSETTING.OFF)
@@ -67,8 +68,23 @@ def solve_ilp(
     bound = max(start.best.lower_bound, min(program.getDualbound(), cycles.best.energy))
     if program.getNSols():
         cycles.round(program.getBestSol())
+    program.freeTransform()  # in two steps, as each holds the interpreter lock
     program.free()
     return Reconstruction(cycles.best.states, cycles.best.energy, min(bound, cycles.best.energy))
+
+
+class _Program(scip.Model):
+    """Takes long to build, so it asks `stop`, which may wait while a person does."""
+
+    stop: Callable[[], bool]
+
+    def addVar(self, *args: Any, **options: Any) -> Any:
+        self.stop()
+        return super().addVar(*args, **options)
+
+    def addCons(self, *args: Any, **options: Any) -> Any:
+        self.stop()
+        return super().addCons(*args, **options)
 
 
 class _Cycles(scip.Conshdlr):
@@ -85,6 +101,7 @@ class _Cycles(scip.Conshdlr):
 
     def add_row(self, nodes: NDArray) -> None:
         """The first node is the one left out on the right side."""
+        self.stop()
         edges, counted = edges_within(self.problem, nodes), len(self.problem.ends) + nodes[1:]
         decided = self.formulation.decided
         row = self.model.createEmptyRowUnspec(
@@ -111,7 +128,7 @@ class _Cycles(scip.Conshdlr):
         return {}
 
     def _broken(self, solution: Any) -> list[NDArray]:
-        self.stop()  # which may wait
+        self.stop()
         return crowded_sets(self.problem, *self.formulation.values(solution))
 
     def round(self, solution: Any) -> bool:

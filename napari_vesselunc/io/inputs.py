@@ -100,7 +100,7 @@ def fresh_review(pixels: NDArray, origin: Origin, settings: Settings) -> Review:
 
 def _find_photograph(review: Review, saved_at: Path) -> None:
     origin = review.origin
-    if origin.name.lower().endswith(".json"):
+    if origin.is_graph:
         return
     review.notice = f"The photograph {origin.name} was not found; put it beside the review."
     for path in (saved_at.parent / Path(origin.name).name, origin.path or SAMPLE):

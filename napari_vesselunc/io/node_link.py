@@ -45,9 +45,11 @@ class _Graph(Record):
     )
 
 
-def from_node_link(data: Any) -> tuple[Candidates, tuple[Edit, ...]]:
+def from_node_link(
+    data: Any, what: str = "a candidate graph"
+) -> tuple[Candidates, tuple[Edit, ...]]:
     """The candidates, and an edit for each `fixed` value."""
-    graph = checked(_Graph, data, "a candidate graph")
+    graph = checked(_Graph, data, what)
     rows = {node.id: row for row, node in enumerate(graph.nodes)}
     if len(rows) < len(graph.nodes):
         twice = next(node.id for row, node in enumerate(graph.nodes) if rows[node.id] != row)
@@ -118,9 +120,7 @@ def provenance(review: Review) -> dict[str, Any]:
         "version": version("napari-vesselunc"),
         "model": "retina" if review.candidates.anatomy else "paper",
         "costs": settings.costs.name if settings.costs else "default",
-        "vessels": "given"
-        if settings.vessels or review.origin.name.lower().endswith(".json")
-        else "network",
+        "vessels": "given" if settings.vessels or review.origin.is_graph else "network",
         "sampler": settings.sampler,
         "requested_samples": settings.samples,
         "requested_gap": settings.gap,
@@ -159,7 +159,7 @@ def result_graph(review: Review) -> dict[str, Any]:
         vein = np.where(best.selected, best.states % 2 == 0, artery < 0.5)
         columns["kind"] = np.array(KINDS)[vein.astype(int)]
         columns |= {"marginal_artery": artery.round(6)} if marginals else {}
-        columns["role"] = np.where(anatomy.edges["is_link"], "link", "segment")
+        columns["role"] = np.where(candidates.is_link, "link", "segment")
         columns["width"] = anatomy.edges["width"].round(2)
         data["graph"] |= {"disc": anatomy.disc and list(anatomy.disc)}
         data["graph"] |= {"fovea": anatomy.fovea and list(anatomy.fovea)}

@@ -58,7 +58,7 @@ class ReviewFile(Record):
             return History.of(self._base(), self.log).step.draft
 
     def _base(self) -> Candidates:
-        candidates = from_node_link(self.candidates)[0]
+        candidates = from_node_link(self.candidates, _WHAT)[0]
         if not (retina := self.retina):
             return candidates
         edges = _table(retina.edges, SEGMENT_OR_LINK, len(candidates))

@@ -25,7 +25,7 @@ class Expert:
 def expert_choice(candidates: Candidates, labels: Labels) -> Expert:
     anatomy, unit = candidates.anatomy, labels.unit
     assert anatomy
-    is_link, lines = anatomy.edges["is_link"], candidates.paths.resampled(unit)
+    is_link, lines = candidates.is_link, candidates.paths.resampled(unit)
     length, tips = lines.lengths / unit, np.column_stack([lines.first[:-1], lines.first[1:] - 1])
     off = labels.share_off_vessel(lines)
     own = np.zeros(len(candidates.positions), int)

@@ -38,7 +38,7 @@ def geometry(candidates: Candidates) -> Geometry:
     radii, steps = disc_radii(lines.points, anatomy), np.hypot(*lines.steps.T) / scale
     is_link = in_junction = np.zeros(len(lines), bool)
     if anatomy:
-        is_link = anatomy.edges["is_link"]
+        is_link = candidates.is_link
         in_junction = is_link & (anatomy.nodes["arms"][candidates.ends] > 2).any(axis=1)
     return Geometry(
         candidates.kinds,

@@ -67,5 +67,5 @@ def _as_our_states(ours: Review, theirs: Review) -> States:
         0,
     )
     if mine.anatomy:  # a link that only we have stands or falls with what it joins
-        states[mine.anatomy.edges["is_link"] & ~ours.reconstruction.selected] = 0
+        states[mine.is_link & ~ours.reconstruction.selected] = 0
     return np.where(same >= 0, same, states).astype(np.int8)

@@ -23,6 +23,6 @@ class Gate:
     def wait(self, stale: Event) -> bool:
         """Whether to go on: false once the work is stale, or the program ends."""
         while not stale.is_set() and main_thread().is_alive():
-            if self._open.wait(0.05):
+            if self._open.is_set() or self._open.wait(0.05):
                 return not stale.is_set()
         return False

@@ -1,11 +1,14 @@
-"""Edits of the vessel under the pointer. Each function returns one `Edit`."""
+"""Decisions on the vessels that a person points at. Each function returns one `Edit`."""
 
 import numpy as np
+from numpy.typing import NDArray
+from skimage.measure import points_in_poly
 
 from napari_vesselunc.errors import InputError
 from napari_vesselunc.graph.edits import FREE, Edit, decide
-from napari_vesselunc.review.drawing import anatomy_of, connected
+from napari_vesselunc.graph.junctions import connected
 from napari_vesselunc.review.review import Review
+from napari_vesselunc.review.sketch import anatomy_of
 from napari_vesselunc.review.sweep import lock
 
 
@@ -41,7 +44,16 @@ def reverse(review: Review, edge: int) -> Edit:
 
 def lock_tree(review: Review, edge: int) -> Edit:
     _state(review, edge)
-    return lock(review, np.array(connected(review, edge, past_forks=True)), "confirm a tree")
+    tree = connected(review.candidates, review.reconstruction.states, edge, past_forks=True)
+    return lock(review, np.array(tree), "confirm a tree")
+
+
+def reject_in_lasso(review: Review, outline: NDArray) -> Edit:
+    paths = review.candidates.paths
+    edges = np.flatnonzero(paths.mean(points_in_poly(paths.points, outline)) > 0.5)
+    if not len(edges):
+        raise InputError("the lasso holds no vessel")
+    return decide("reject in a lasso", edges, present=False)
 
 
 def _state(review: Review, edge: int) -> int:

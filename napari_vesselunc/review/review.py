@@ -36,13 +36,18 @@ _QUICK_STEPS = 8
 
 @dataclass(frozen=True)
 class Origin:
-    """The photograph that a review is about."""
+    """The photograph, or the candidate graph, that a review is about."""
 
     name: str
     path: Path | None = None
     fingerprint: str | None = None  # of its pixels
     micrometres: float | None = None
     eye: str | None = None
+
+    @property
+    def is_graph(self) -> bool:
+        """A candidate graph has no photograph."""
+        return self.name.lower().endswith(".json")
 
 
 class Review:
