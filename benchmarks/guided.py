@@ -83,7 +83,7 @@ def main():
     needed = {
         key: actions_to_reach(counts, errors, (start + end) / 2) for key, errors in mean.items()
     }
-    picture, axes = figure(1, (6.4, 4))
+    picture, axes = figure(1, (7, 4.4))
     for k, ((name, solved), errors) in enumerate(mean.items()):
         label = name + ("" if solved else ", without re-solving")
         report(f"actions to half of the gain: {label}", needed[name, solved])
@@ -93,7 +93,7 @@ def main():
     for rival, target in (("local probability", False), "≤ 0.5"), (("random", True), "≤ 0.2"):
         report(f"ours against {rival[0]}", needed["ours", True] / needed[rival], target)
     axes.set(xlabel="answers by a simulated reviewer", ylabel="error", xlim=(0, 240))
-    axes.legend(frameon=False, fontsize=8)
+    picture.legend(frameon=False, fontsize=8, ncols=3, loc="outside lower center")
     if args.split == "test":
         picture.savefig(PICTURES / "guided.png")
 

@@ -23,8 +23,8 @@ def command(*words, **environment):
     return seconds, int(peak) / 1024
 
 
-def tenfold(path):
-    """Ten copies side by side, each joined to the next."""
+def tenfold(path, joins):
+    """Ten copies side by side, each joined to the next by some edges."""
     graph = json.loads(path.read_text())
     count, width, nodes, edges = len(graph["nodes"]), graph["graph"]["shape"][1], [], []
     for k in range(10):
@@ -36,9 +36,12 @@ def tenfold(path):
             edges.append(
                 edge | moved | {"path": [[row, col + k * width] for row, col in edge["path"]]}
             )
-        edges += [{"source": k * count - count, "target": k * count, "probability": 0.9}] * (k > 0)
+        edges += [
+            {"source": (k - 1) * count + node, "target": k * count + node, "probability": 0.9}
+            for node in range(0, 100 * joins * (k > 0), 100)
+        ]
     header = {"shape": [graph["graph"]["shape"][0], 10 * width]}
-    (large := SCRATCH / "tenfold.json").write_text(
+    (large := SCRATCH / f"tenfold-{joins}.json").write_text(
         json.dumps({"graph": header, "nodes": nodes, "edges": edges})
     )
     return large
@@ -65,7 +68,8 @@ def main(data, cases):
     }
     inputs |= {
         "candidate graph": cases / "full-0.json",
-        "ten times that graph": tenfold(cases / "full-0.json"),
+        "ten copies, with one join each": tenfold(cases / "full-0.json", 1),
+        "ten copies, with five joins each": tenfold(cases / "full-0.json", 5),
     }
     reconstruct(inputs["sample"], samples=8)
     reconstruct(inputs["candidate graph"], samples=8)

@@ -25,29 +25,10 @@ def grow(vessels, rng, kind, parent, start, heading, bend, width, depth):
     )
     if depth and inside.all():
         own, side = len(vessels) - 1, (-1) ** depth * np.sign(bend or 1)
-        grow(
-            vessels,
-            rng,
-            kind,
-            own,
-            path[-1],
-            angles[-1] - 0.1 * side,
-            0.8 * bend,
-            0.88 * width,
-            depth - 1,
-        )
-        if width > 4:
-            grow(
-                vessels,
-                rng,
-                kind,
-                own,
-                path[-1],
-                angles[-1] + side,
-                0,
-                0.55 * width,
-                min(depth - 1, 1),
-            )
+        trunk = angles[-1] - 0.1 * side, 0.8 * bend, 0.88 * width, depth - 1
+        branch = angles[-1] + side, 0, 0.55 * width, min(depth - 1, 1)
+        for child in [trunk, branch] if width > 4 else [trunk]:
+            grow(vessels, rng, kind, own, path[-1], *child)
 
 
 def phantom():

@@ -24,6 +24,7 @@ from napari_vesselunc.inference.perturb import (
     perturbed,
 )
 from napari_vesselunc.inference.solve import has_solution, solve, solve_parts
+from napari_vesselunc.inference.tally import marginals_of
 
 problems = st.builds(Problem, st.integers(0, 10**6), st.sampled_from([1, 2]), st.booleans())
 CHOSEN = list(product(range(4), [1, 2], [False, True]))
@@ -89,6 +90,21 @@ def test_gibbs_marginals(seed, kinds, fixed):
     assert found.count == 10_001
     assert found.probabilities == pytest.approx(problem.marginals(), abs=0.025)
     assert set(map(tuple, found.samples)) <= set(problem.states)
+
+
+@pytest.mark.parametrize(("seed", "kinds", "fixed"), CHOSEN)
+def test_rough_samples_have_the_right_distribution(seed, kinds, fixed):
+    problem = solvable(seed, kinds, fixed)
+    samples = gibbs.rough_samples(problem.model, solve(problem.model).best.states, 40_000)
+    found = marginals_of(samples, problem.model).probabilities
+    assert found == pytest.approx(problem.marginals(), abs=0.04)
+
+
+@given(st.integers(0, 10**6))
+def test_local_moves_close_no_cycle_in_deep_trees(seed):
+    model = lattice(12, seed)
+    for states in gibbs.rough_samples(model, np.zeros(len(model.ends), np.int8), 30)[::10]:
+        assert is_valid_forest(model.ends, states, 1)
 
 
 @pytest.mark.parametrize(("seed", "kinds", "fixed"), CHOSEN)

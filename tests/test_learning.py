@@ -38,6 +38,13 @@ def test_learning_a_clinics_habit(solved_sample, tmp_path, capsys):
     assert after.reconstruction.selected.sum() < solved_sample.reconstruction.selected.sum()
 
 
+def test_what_nobody_decided_has_no_margin(sample_review):
+    edge = int(np.flatnonzero(~sample_review.candidates.is_link)[0])
+    sample_review.apply(decide("vein", [edge], present=True, vein=True))
+    margins = Example.of(sample_review.candidates, sample_review.draft.allowed()).margins
+    assert np.argwhere(margins).tolist() == [[edge, 0], [edge, 1], [edge, 3]]
+
+
 def test_a_model_that_is_no_better_is_not_written(solved_sample, tmp_path):
     save_reviews(solved_sample, tmp_path, present=True)
     assert main(["learn", str(tmp_path), "-o", str(tmp_path / "model.json")]) == 1

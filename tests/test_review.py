@@ -8,13 +8,17 @@ from brute_force import is_valid_forest
 from conftest import SAMPLES, editable
 from scipy.spatial.distance import cdist
 
-from napari_vesselunc import InputError, decide, reconstruct, save_review, settle
+from napari_vesselunc import InputError, decide, measurements, reconstruct, save_review, settle
 from napari_vesselunc.graph.edits import Draft
+from napari_vesselunc.graph.junctions import connected
+from napari_vesselunc.inference import block_plan, gibbs
+from napari_vesselunc.measure import measurer
 from napari_vesselunc.review import gestures, new_vessels, reshaping
 from napari_vesselunc.review.alternatives import alternatives, exemplars, within
 from napari_vesselunc.review.compare import disagreements
 from napari_vesselunc.review.conflicts import ConflictError
 from napari_vesselunc.review.questions import Queue
+from napari_vesselunc.review.warm_up import warm_up
 
 
 def longest(review):
@@ -56,7 +60,7 @@ def test_an_edit_leaves_far_vessels_alone(sample_review):
 
 def test_one_kind_edit_carries_through_a_locked_tree(phantom_review):
     review, edge = phantom_review, longest(phantom_review)
-    tree = reshaping.connected(review, edge, past_forks=True)
+    tree = connected(review.candidates, review.reconstruction.states, edge, past_forks=True)
     review.apply(decide("accept", tree, present=True))
     before = review.reconstruction.states[tree] % 2
     review.apply(gestures.swap_kind(review, edge))
@@ -73,18 +77,25 @@ def test_a_trace_follows_the_vessel_and_measures_it(phantom_review):
     assert review.reconstruction.selected[count]
     assert cdist(review.candidates.paths[count], path).min(axis=1).max() < 2
     assert review.candidates.anatomy.edges["width"][count] == pytest.approx(width, rel=0.35)
-    assert len(reshaping.connected(review, count, past_forks=True)) > 1
+    assert (
+        len(connected(review.candidates, review.reconstruction.states, count, past_forks=True)) > 1
+    )
 
 
 def test_a_drawn_branch_joins_its_parent_without_breaking_it(phantom_review):
     review, edge = phantom_review, longest(phantom_review)
     kind, count = review.reconstruction.states[edge] % 2, len(review.candidates)
-    tree, start = reshaping.connected(review, edge, past_forks=True), middle(review, edge)
+    tree, start = (
+        connected(review.candidates, review.reconstruction.states, edge, past_forks=True),
+        middle(review, edge),
+    )
     normal = review.candidates.paths.tangents[review.candidates.paths.owner == edge].mean(axis=0)[
         ::-1
     ] * [1, -1]
     review.apply(new_vessels.freehand(review, np.array([start, start + 22 * normal])))
-    assert {count, *tree} <= set(reshaping.connected(review, edge, past_forks=True))
+    assert {count, *tree} <= set(
+        connected(review.candidates, review.reconstruction.states, edge, past_forks=True)
+    )
     assert review.reconstruction.states[count] % 2 == kind
     review.undo()
     assert len(review.candidates) == count
@@ -94,9 +105,13 @@ def test_cut_then_join(phantom_review):
     review, edge = phantom_review, longest(phantom_review)
     point, other_half = middle(review, edge), len(review.candidates)
     review.apply(reshaping.cut(review, point))
-    assert other_half not in reshaping.connected(review, edge, past_forks=False)
+    assert other_half not in connected(
+        review.candidates, review.reconstruction.states, edge, past_forks=False
+    )
     review.apply(reshaping.join(review, *review.candidates.paths[other_half + 1]))
-    assert other_half in reshaping.connected(review, edge, past_forks=False)
+    assert other_half in connected(
+        review.candidates, review.reconstruction.states, edge, past_forks=False
+    )
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -136,7 +151,7 @@ def test_answers_hold_and_lower_the_expected_error(sample_review):
         for answer in queue[rank].answers:
             allowed = review.draft.after(answer.edit, 0).allowed()
             assert allowed[np.arange(len(allowed)), answer.preview].all()
-    for _ in range(4):
+    for _ in range(10):
         review.apply(max(queue[0].answers, key=lambda answer: answer.probability).edit)
         queue = Queue(review.draft, settle(review).marginals.samples)
     assert queue.expected_error < first.expected_error
@@ -179,3 +194,11 @@ def test_disagreements_between_two_reviews(solved_phantom, sample_review):
     assert not ours.reconstruction.selected[edge]
     with pytest.raises(InputError, match="another photograph"):
         disagreements(ours, sample_review)
+
+
+def test_the_warm_up_compiles_what_a_photograph_needs(solved_sample):
+    measurements(solved_sample)
+    kernels = gibbs._advance, block_plan._eliminate, measurer._add_up
+    before = [len(kernel.signatures) for kernel in kernels]
+    warm_up()
+    assert [len(kernel.signatures) for kernel in kernels] == [2, *before[1:]]

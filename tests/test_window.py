@@ -1,3 +1,4 @@
+import json
 import shutil
 
 import napari
@@ -8,10 +9,15 @@ from conftest import SAMPLES
 from driver import Driver
 from qtpy.QtCore import Qt
 from qtpy.QtTest import QTest
+from qtpy.QtWidgets import QFileDialog
+from test_learning import save_reviews
 
-from napari_vesselunc import reconstruct
+from napari_vesselunc import reconstruct, save_review
+from napari_vesselunc.cli import main
+from napari_vesselunc.gui.head_start import HeadStart
 from napari_vesselunc.gui.launch import open_window
 from napari_vesselunc.gui.mouse import TOOLS
+from napari_vesselunc.io.costs_file import read_costs
 from napari_vesselunc.settings import Settings
 
 
@@ -34,6 +40,13 @@ def window(qtbot):
 @pytest.fixture
 def photograph(tmp_path):
     return shutil.copy(SAMPLES / "phantom.png", tmp_path / "phantom.png")
+
+
+def choose(app, entry, path, monkeypatch):
+    """An entry of the File menu, with `path` picked in its dialog."""
+    monkeypatch.setattr(QFileDialog, "getExistingDirectory", lambda *_, **__: str(path))
+    monkeypatch.setattr(QFileDialog, "getOpenFileName", lambda *_, **__: (str(path), ""))
+    next(a for a in app.widget.files.actions() if a.text().startswith(entry)).trigger()
 
 
 def test_open_edit_undo_save_reopen(window, tmp_path):
@@ -203,6 +216,82 @@ def test_pause_and_stop(window):
     app.wait(lambda: app.view.main.count > count)
     app.push(app.widget.progress.cancel)
     assert not app.view.sampling
+
+
+def test_a_note_keeps_the_samples_and_an_ungradable_image_has_no_measurements(window, photograph):
+    app = window(photograph)
+    app.widget.tabs.setCurrentWidget(app.widget.readings)
+    app.converge()
+    app.wait(lambda: any(measured.value for measured in app.view.measurements))
+    marginals = app.view.main
+    app.widget.day.mark(status="ungradable", note="hazy")
+    app.settle()
+    app.wait(lambda: app.view.measurements and app.view.queue is not None)
+    assert app.view.main is marginals and not app.view.sampling
+    assert {measured.reason for measured in app.view.measurements} == {"the image is ungradable"}
+
+
+def test_a_key_never_edits_a_vessel_that_the_view_has_jumped_away_from(window):
+    app = window()
+    app.converge()
+    app.move(app.middle(app.long_vessels()[0]))
+    app.press("Q")
+    app.wait(lambda: app.widget.guide.question)
+    app.press("R")
+    app.settle()
+    assert not app.view.log and "Point at a vessel" in app.message
+
+
+def test_the_file_menu_exports_and_compares(window, photograph, tmp_path, monkeypatch):
+    app = window(photograph)
+    save_review(app.view.review, other := tmp_path / "other.vesselunc")
+    app.click(app.middle(edge := app.long_vessels()[0]))
+    app.converge()
+    choose(app, "Export results", tmp_path, monkeypatch)
+    app.wait(lambda: "The results are in" in app.message)
+    assert main(["run", str(photograph), "-o", str(tmp_path / "cli"), "--samples", "512"]) == 0
+    ours, theirs = (
+        json.loads((folder / "phantom/graph.json").read_text())["edges"]
+        for folder in (tmp_path, tmp_path / "cli")
+    )
+    assert ours[edge]["fixed"] is False
+    assert [e["selected"] for e in ours] == [e["selected"] for e in theirs]
+    assert [e["marginal_artery"] for e in ours] == [e["marginal_artery"] for e in theirs]
+
+    choose(app, "Compare with", other, monkeypatch)
+    app.wait(lambda: app.widget.guide.question)
+    assert "disagreement" in app.widget.guide.remaining.text()
+    assert edge in app.widget.guide.question.edges
+
+
+def test_the_file_menu_learns_and_uses_the_model(
+    window, photograph, solved_sample, tmp_path, monkeypatch
+):
+    save_reviews(solved_sample, tmp_path, present=False)
+    app = window()
+    choose(app, "Learn from", tmp_path, monkeypatch)
+    app.wait(lambda: "Wrote" in app.message)
+    app.push(app.widget.banner.offer)
+    choose(app, "Open a photograph", photograph, monkeypatch)
+    app.settle()
+    assert (
+        app.view.review.costs == read_costs(tmp_path / "learned-model.json") != solved_sample.costs
+    )
+
+
+@pytest.mark.parametrize("fate", ["finishes", "is killed"])
+def test_the_first_photograph_is_traced_in_another_process(qtbot, photograph, solved_phantom, fate):
+    settings = Settings(samples=64)
+    head_start = HeadStart([photograph], settings)
+    if fate == "is killed":
+        head_start.end()
+    app = Driver(open_window([photograph], settings, head_start))
+    app.converge()
+    assert np.array_equal(app.view.draft.candidates.ends, solved_phantom.candidates.ends)
+    app.click(app.middle(app.long_vessels()[0]))
+    app.settle()
+    app.viewer.close()
+    assert reconstruct(photograph, sampler="none").edit_count == 1
 
 
 def test_rapid_clicks_deleted_layers_and_switching(window, photograph):

@@ -109,7 +109,7 @@ class Canvas(QObject):
         for name, layer in self.layers.items():
             layer.metadata.clear()
             if name in WIDTHS:
-                self.later(_BLANK + name, partial(self._set_strokes, name, NOTHING))
+                self.later(_BLANK + name, partial(self._wipe, name))
             else:
                 self.later(name, partial(setattr, layer, "visible", False))
 
@@ -187,6 +187,10 @@ class Canvas(QObject):
         with layer.events.edge_color.blocker(), self.viewer.layers.events.blocker():
             layer.edge_color = colours
             layer.refresh(extent=False, highlight=False)
+
+    def _wipe(self, name: str) -> None:
+        if name in self.layers:
+            self._set_strokes(name, NOTHING)
 
     def _fit_width(self, name: str) -> None:
         layer, width = self.layers.get(name), WIDTHS[name] / self.zoom

@@ -66,7 +66,7 @@ class Guide(QWidget):
         self.inspected.setText("")
 
     def refresh(self, view: View) -> None:
-        if view.queue is not None:
+        if view.queue is not None and not self.other:
             worthwhile = (
                 len(view.queue)
                 if self._widget.live.digest.rank_by

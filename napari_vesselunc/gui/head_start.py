@@ -38,7 +38,9 @@ def _trace(paths: list[Path], settings: Settings, pipe: Any) -> None:
     from napari_vesselunc.io.folders import photographs_in
     from napari_vesselunc.io.inputs import open_input
     from napari_vesselunc.io.sample import SAMPLE_NAME, sample_pixels
+    from napari_vesselunc.review.warm_up import compile_ahead
 
+    compile_ahead()
     with suppress(InputError, OSError):
         for path in photographs_in(paths)[:1]:
             pipe.send((path, open_input(path, settings)))

@@ -13,6 +13,7 @@ from napari_vesselunc.io.inputs import open_for_editing, open_input
 from napari_vesselunc.io.photograph import PHOTOGRAPH_SUFFIXES
 from napari_vesselunc.io.sample import SAMPLE_NAME, sample_pixels
 from napari_vesselunc.review.review import Review
+from napari_vesselunc.review.warm_up import compile_ahead
 
 if TYPE_CHECKING:
     from napari_vesselunc.gui.widget import VesselWidget
@@ -74,7 +75,10 @@ class Opener:
 
     def _traced(self, path: Path | None) -> Review | None:
         head_start, self.head_start = self.head_start, None
-        return head_start.take(path) if head_start else None
+        if head_start:
+            return head_start.take(path)
+        compile_ahead()
+        return None
 
     def _open_layer(self, layer: Layer) -> None:
         """A file is read again, so that the window agrees with the CLI."""

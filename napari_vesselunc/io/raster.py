@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from PIL import ExifTags, Image
 
 from napari_vesselunc.errors import InputError
-from napari_vesselunc.io.pixels import bands, require_size
+from napari_vesselunc.io.pixels import require_size
 
 DAMAGED = "the file is truncated or damaged"
 _FORMATS = ("JPEG", "PNG", "TIFF", "PPM", "GIF", "BMP", "WEBP")
@@ -52,26 +52,12 @@ def _read_with_pillow(path: Path) -> NDArray:
             if (decoded := cv2.imdecode(np.fromfile(path, np.uint8), flags)) is None:
                 raise InputError(DAMAGED)
             samples = decoded[..., ::-1]
+        elif image.mode in _PLAIN_MODES or image.mode.startswith("I;16"):
+            samples = np.asarray(image)
         else:
-            samples = _copied(image)
+            samples = np.asarray(image.convert("RGBA" if image.has_transparency_data else "RGB"))
         # PNG's own getexif would decode the pixels a second time.
         return _upright(samples, Image.Image.getexif(image).get(ExifTags.Base.Orientation, 1))
-
-
-def _copied(image: Image.Image) -> NDArray:
-    """In bands: converting a whole image would hold three more copies of it."""
-    image.load()
-    is_plain = image.mode in _PLAIN_MODES or image.mode.startswith("I;16")
-    mode = image.mode if is_plain else "RGBA" if image.has_transparency_data else "RGB"
-
-    def part(band: slice) -> NDArray:
-        return np.asarray(image.crop((0, band.start, image.width, band.stop)).convert(mode))
-
-    row = part(slice(0, 1))
-    samples = np.empty((image.height, *row.shape[1:]), row.dtype)
-    for band in bands(image.height, image.width):
-        samples[band] = part(band)
-    return samples
 
 
 def _upright(samples: NDArray, orientation: int) -> NDArray:

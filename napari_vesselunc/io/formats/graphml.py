@@ -1,54 +1,39 @@
-"""`graph.json` as GraphML. Written directly, which takes a fraction of networkx's time."""
+"""`graph.json` as GraphML."""
 
 import json
 import re
-from html import escape
+from io import BytesIO
 from typing import Any
 
+import networkx as nx
 from pydantic_core import to_json
 
-_TYPES = ((bool, "boolean"), (int, "long"), (float, "double"), (object, "string"))
 _NOT_XML = re.compile("[\x00-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
-def graphml(graph: dict[str, Any]) -> bytes:
-    """Lists of numbers, which GraphML lacks, become JSON text."""
-    keys: dict[str, str] = {}
-
-    def data(owner: str, values: dict[str, Any]) -> str:
-        parts = []
-        for name, value in values.items():
-            if value is None or name in ("id", "source", "target"):
-                continue
-            if (key := f"{owner}_{name}") not in keys:
-                kind = next(word for python, word in _TYPES if isinstance(value, python))
-                keys[key] = f'<key id="{key}" for="{owner}" attr.name="{name}" attr.type="{kind}"/>'
-            text = _text(value) if isinstance(value, str) else to_json(value).decode()
-            parts.append(f'<data key="{key}">{text}</data>')
-        return "".join(parts)
-
-    ids = {node["id"]: _text(str(node["id"])) for node in graph["nodes"]}
+def graphml(data: dict[str, Any]) -> bytes:
+    ids = {node["id"]: _value(str(node["id"])) for node in data["nodes"]}
     if len(set(ids.values())) < len(ids):  # such as 1 and "1"
-        ids = {name: _text(json.dumps(name)) for name in ids}
-    body = [
-        data("graph", graph["graph"]),
-        *(f'<node id="{ids[node["id"]]}">{data("node", node)}</node>' for node in graph["nodes"]),
-        *(
-            f'<edge source="{ids[edge["source"]]}" target="{ids[edge["target"]]}">'
-            f"{data('edge', edge)}</edge>"
-            for edge in graph["edges"]
-        ),
-    ]
-    lines = [
-        '<?xml version="1.0" encoding="UTF-8"?>',
-        '<graphml xmlns="http://graphml.graphdrawing.org/xmlns">',
-        *keys.values(),
-        '<graph edgedefault="directed">',
-        *body,
-        "</graph></graphml>\n",
-    ]
-    return "\n".join(lines).encode()
+        ids = {name: json.dumps(name) for name in ids}
+    graph = (nx.MultiDiGraph if data["multigraph"] else nx.DiGraph)(**_attributes(data["graph"]))
+    graph.add_nodes_from((ids[node["id"]], _attributes(node)) for node in data["nodes"])
+    graph.add_edges_from(
+        (ids[e["source"]], ids[e["target"]], _attributes(e)) for e in data["edges"]
+    )
+    nx.write_graphml_xml(graph, file := BytesIO(), prettyprint=False)
+    return file.getvalue()
 
 
-def _text(text: str) -> str:
-    return escape(text if text.isprintable() else _NOT_XML.sub("\ufffd", text))
+def _attributes(record: dict[str, Any]) -> dict[str, Any]:
+    return {
+        name: _value(value)
+        for name, value in record.items()
+        if value is not None and name not in ("id", "source", "target")
+    }
+
+
+def _value(value: Any) -> Any:
+    """Lists and objects, which GraphML lacks, become JSON text."""
+    if isinstance(value, str):
+        return _NOT_XML.sub("\ufffd", value)
+    return to_json(value).decode() if isinstance(value, list | tuple | dict) else value
