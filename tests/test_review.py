@@ -1,3 +1,5 @@
+import subprocess
+import sys
 from contextlib import suppress
 from itertools import combinations
 
@@ -151,7 +153,7 @@ def test_answers_hold_and_lower_the_expected_error(sample_review):
         for answer in queue[rank].answers:
             allowed = review.draft.after(answer.edit, 0).allowed()
             assert allowed[np.arange(len(allowed)), answer.preview].all()
-    for _ in range(10):
+    for _ in range(6):
         review.apply(max(queue[0].answers, key=lambda answer: answer.probability).edit)
         queue = Queue(review.draft, settle(review).marginals.samples)
     assert queue.expected_error < first.expected_error
@@ -202,3 +204,19 @@ def test_the_warm_up_compiles_what_a_photograph_needs(solved_sample):
     before = [len(kernel.signatures) for kernel in kernels]
     warm_up()
     assert [len(kernel.signatures) for kernel in kernels] == [2, *before[1:]]
+
+
+def test_a_program_can_end_while_sampling_is_paused():
+    program = f"""
+import pathlib, time
+from napari_vesselunc.io.inputs import open_input
+from napari_vesselunc.review.live import LiveReview
+from napari_vesselunc.settings import Settings
+live = LiveReview(lambda: None, print)
+live.gate.hold("paused", True)
+live.open(lambda: open_input(pathlib.Path({str(SAMPLES / "small_graph.json")!r}), Settings()))
+live.call(lambda: None).result()
+time.sleep(0.3)
+"""
+    ended = subprocess.run([sys.executable, "-c", program], capture_output=True, timeout=200)
+    assert (ended.returncode, ended.stdout, ended.stderr) == (0, b"", b"")

@@ -10,6 +10,8 @@ from napari_vesselunc.settings import Settings
 if TYPE_CHECKING:
     from napari_vesselunc.gui.widget import VesselWidget
 
+_YOUNG = 5000  # objects between collections; with Python's 700, one ILP sets off full ones
+
 
 def open_window(
     paths: list[Path], settings: Settings, head_start: HeadStart | None = None
@@ -30,25 +32,27 @@ def open_window(
     widget.scene.canvas.make_layers()
     widget.scene.canvas.flush()
     _keep_collections_short(widget)
-    viewer.show()
     widget.refresh()
     widget.scene.canvas.flush("Reconstruction")  # in time for the first paint
+    viewer.show()
+    widget.scene.look_at_all()
     return widget
 
 
 def _keep_collections_short(widget: "VesselWidget") -> None:
     """A full collection would walk all of napari's objects, and then numba's, in mid-click."""
+    waiting = True
 
     def once_sampled() -> None:
         nonlocal waiting
-        if waiting and widget.live.view and widget.live.view.main:
+        if waiting and (view := widget.live.view) and (view.main or not view.sampling):
             waiting = False
             gc.freeze()
+            gc.set_threshold(_YOUNG, 10, 10)
 
-    waiting = True
     widget.updated.connect(once_sampled)
     gc.freeze()
-    gc.set_threshold(5000)  # an ILP alone would set off several full ones
+    gc.set_threshold(_YOUNG, 10, 1000)
     gc.enable()
 
 

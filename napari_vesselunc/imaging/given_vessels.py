@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import cv2
 import numpy as np
+import skimage
 from numpy.typing import NDArray
-from skimage.morphology import skeletonize
 
 from napari_vesselunc.errors import InputError
 from napari_vesselunc.imaging.masks import centreline_score, doubled, in_frame, skeleton_distance
@@ -32,7 +32,10 @@ def maps_from_vessels(maps: Maps, vessels: NDArray) -> Maps:
         raise InputError("the vessel map covers most of the field: vessels must be light on dark")
     double = doubled(shape, frame)
     # Thinning leans up and to the left; done upside down, it leans back.
-    skeletons = skeletonize(double), np.flip(skeletonize(np.flip(double)))
+    skeletons = (
+        skimage.morphology.skeletonize(double),
+        np.flip(skimage.morphology.skeletonize(np.flip(double))),
+    )
     distance = np.mean([skeleton_distance(skeleton) for skeleton in skeletons], axis=0)
     # A sharper crest than the targets have: a flat one would be traced with spurs.
     centreline = centreline_score(distance + 0.4) * in_frame(peak, frame)

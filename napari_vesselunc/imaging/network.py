@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 import numpy as np
-import onnxruntime
+import scipy
 from numpy.typing import NDArray
-from scipy.ndimage import map_coordinates
 
 from napari_vesselunc.imaging.contrast import local_contrast
 from napari_vesselunc.imaging.field import Frame
@@ -32,7 +32,9 @@ class Maps:
 
 
 @cache
-def _session(path: Path) -> onnxruntime.InferenceSession:
+def _session(path: Path) -> Any:
+    import onnxruntime  # slow to import, and saved reviews do without
+
     onnxruntime.disable_telemetry_events()
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1  # cohorts run one image per core
@@ -50,4 +52,6 @@ def score_maps(frame: Frame, network: Path = WEIGHTS / "network.onnx") -> Maps:
 
 def at(image: NDArray, points: NDArray) -> NDArray[np.float64]:
     """Bilinear values at (row, column) points."""
-    return map_coordinates(image, np.moveaxis(points, -1, 0), float, order=1, mode="nearest")
+    return scipy.ndimage.map_coordinates(
+        image, np.moveaxis(points, -1, 0), float, order=1, mode="nearest"
+    )

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
+import scipy
 from numpy.typing import NDArray
-from scipy.ndimage import uniform_filter1d
 from scipy.spatial import KDTree
 
 from napari_vesselunc.graph.model import MAX_DEGREE
@@ -77,7 +77,7 @@ def end_headings(segments: Polylines, points: int = 6) -> NDArray[np.float64]:
 
 
 def _cut_at_faint_parts(branches: Polylines, score: NDArray) -> Polylines:
-    sure = uniform_filter1d(at(score, branches.points), 5) > _SURE
+    sure = scipy.ndimage.uniform_filter1d(at(score, branches.points), 5) > _SURE
     cuts, pieces = np.flatnonzero(sure[1:] != sure[:-1]).tolist()[::-1], []
     for start, stop in pairwise(branches.first.tolist()):
         while cuts and cuts[-1] < stop:

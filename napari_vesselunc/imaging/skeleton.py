@@ -2,8 +2,8 @@
 
 import cv2
 import numpy as np
+import skimage
 from numpy.typing import NDArray
-from skimage.morphology import skeletonize
 
 from napari_vesselunc.compiled import inlined, kernel
 from napari_vesselunc.graph.polylines import Polylines, unit
@@ -21,11 +21,11 @@ def ridge_branches(score: NDArray) -> Polylines:
     # Only where the score is concave across the vessel, so that neighbours stay apart.
     ridge = ((smooth > FAINTEST) & (bend < -0.25 * smooth)) | (smooth > 0.75)
     ridge[[0, -1]] = ridge[:, [0, -1]] = False
-    skeleton = np.ascontiguousarray(skeletonize(ridge))
+    skeleton = np.ascontiguousarray(skimage.morphology.skeletonize(ridge))
     for _ in range(2):
         _prune(skeleton, smooth)
     _bridge(skeleton, score)
-    return _branches(np.ascontiguousarray(skeletonize(skeleton)))
+    return _branches(np.ascontiguousarray(skimage.morphology.skeletonize(skeleton)))
 
 
 def joints(branches: Polylines) -> NDArray[np.int64]:

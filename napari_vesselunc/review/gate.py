@@ -1,7 +1,18 @@
 """Background work gives way to what a person waits for, since they share the interpreter."""
 
-from concurrent.futures import CancelledError
-from threading import Event, Lock, main_thread
+from concurrent.futures import CancelledError, ThreadPoolExecutor
+from threading import Event, Lock
+
+_PROBE = ThreadPoolExecutor(1, "vesselunc-probe")
+
+
+def is_ending() -> bool:
+    """Python waits for all pools before it exits. The only sign is that they refuse work."""
+    try:
+        _PROBE.submit(int)
+    except RuntimeError:
+        return True
+    return False
 
 
 class Gate:
@@ -22,7 +33,7 @@ class Gate:
 
     def wait(self, stale: Event) -> bool:
         """Whether to go on: false once the work is stale, or the program ends."""
-        while not stale.is_set() and main_thread().is_alive():
-            if self._open.is_set() or self._open.wait(0.05):
-                return not stale.is_set()
-        return False
+        while not (stale.is_set() or self._open.is_set() or self._open.wait(0.05)):
+            if is_ending():
+                return False
+        return not stale.is_set()

@@ -30,8 +30,12 @@ def facts(candidates: Candidates, samples: States) -> tuple[NDArray[np.bool_], N
     anatomy = candidates.anatomy
     if not anatomy or not mass.any():
         return states > 0, share
+    # The places must not depend on the samples, or the error would jump with each answer.
     rng, ends = np.random.default_rng(0), candidates.ends
-    nodes = ends[rng.choice(segments, _PLACES, p=mass / mass.sum()), rng.integers(2, size=_PLACES)]
+    prior = length * candidates.probability[segments]
+    nodes = ends[
+        rng.choice(segments, _PLACES, p=prior / prior.sum()), rng.integers(2, size=_PLACES)
+    ]
     near = KDTree(candidates.positions[nodes]).query_pairs(
         _NEAR * anatomy.scale, output_type="ndarray"
     )

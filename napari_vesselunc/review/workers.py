@@ -3,11 +3,11 @@
 import logging
 from collections.abc import Callable
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
-from threading import Lock, main_thread
+from threading import Lock
 from typing import Any
 
 from napari_vesselunc.errors import InputError
-from napari_vesselunc.review.gate import Gate
+from napari_vesselunc.review.gate import Gate, is_ending
 
 
 class Workers:
@@ -60,7 +60,7 @@ class Workers:
         except InputError as error:
             self._refused(error)
         except Exception as error:
-            if not main_thread().is_alive():  # thread pools refuse work once the program ends
+            if is_ending():
                 return
             logging.getLogger(__name__).exception("a background job failed")
             problem = f"something went wrong ({type(error).__name__}); your saved edits are safe"
