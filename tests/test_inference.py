@@ -208,6 +208,16 @@ def test_parts_cut_at_bridges_bound_the_whole(seed):
         assert found.gap < 1e-6
 
 
+def test_a_graph_too_large_for_the_ilp_gets_a_valid_result_with_a_true_bound(monkeypatch):
+    model = lattice(12)
+    optimum = solve(model, 0).best.energy
+    monkeypatch.setattr("napari_vesselunc.inference.solve._LARGEST_ILP", 10)
+    best = solve(model, 0).best
+    assert is_valid_forest(model.ends, best.states, 1)
+    assert best.lower_bound - 1e-6 <= optimum <= best.energy + 1e-6
+    assert best.gap < 0.01
+
+
 def test_a_resolve_keeps_equally_good_directions():
     model = lattice(10)
     first = solve(model, 0)

@@ -18,8 +18,8 @@ from napari_vesselunc.inference.formulations import Formulation, by_counts, by_p
 Cuts = dict[tuple[int, ...], None]
 """Node sets whose cycle constraint was once needed, in order. They hold whatever the weights."""
 
-MAX_NODES = 2000
-"""Of branch and bound. A limit on work, not on time, keeps results reproducible."""
+MAX_NODES, MAX_TERMS = 2000, 3_000_000
+"""Of branch and bound, and in cycle constraints. Limits on work keep results reproducible."""
 
 
 def solve_ilp(
@@ -97,7 +97,7 @@ class _Cycles(scip.Conshdlr):
         stop: Callable[[], bool],
     ) -> None:
         self.problem, self.formulation, self.cuts = problem, formulation, cuts
-        self.best, self.stop = best, stop
+        self.best, self.stop, self._terms = best, stop, 0
 
     def add_row(self, nodes: NDArray) -> None:
         """The first node is the one left out on the right side."""
@@ -140,11 +140,12 @@ class _Cycles(scip.Conshdlr):
         return improved
 
     def _separate(self, otherwise: Any) -> dict:
-        if self.stop():
+        if self.stop() or self._terms > MAX_TERMS:
             self.model.interruptSolve()
         broken = self._broken(None)
         for nodes in broken:
             self.cuts[tuple(nodes.tolist())] = None
+            self._terms += 2 * len(nodes)
             self.add_row(nodes)
         return {"result": SCIP_RESULT.SEPARATED if broken else otherwise}
 

@@ -15,6 +15,7 @@ from napari_vesselunc.inference.pieces import solve_pieces
 from napari_vesselunc.settings import MAP_GAP
 
 _STEPS = 120
+_LARGEST_ILP = 5000  # nodes; an LP of 16,000 takes minutes, and more steps come within 3e-4
 
 
 def has_solution(model: Model) -> bool:
@@ -42,7 +43,15 @@ def solve(
     if best.gap <= gap + 1e-9 or stop():
         return found._replace(best=best)
     found = found._replace(best=replace(best, lower_bound=found.best.lower_bound))
-    return found._replace(best=solve_ilp(model, found, gap, cuts, stop))
+    return found._replace(best=_solve_whole(model, found, gap, cuts, stop))
+
+
+def _solve_whole(
+    model: Model, start: Decomposition, gap: float, cuts: Cuts, stop: Callable[[], bool]
+) -> Reconstruction:
+    if model.counts_only and model.node_count > _LARGEST_ILP:
+        return decompose(model, gap, 5 * _STEPS, start, stop).best
+    return solve_ilp(model, start, gap, cuts, stop)
 
 
 def solve_parts(
@@ -52,7 +61,7 @@ def solve_parts(
         return best
     wanted, bound = np.zeros(len(model.ends), bool), 0.0
     for part in split:
-        found = solve_ilp(part.model, decompose(part.model, gap, _STEPS), gap, {}, stop)
+        found = _solve_whole(part.model, decompose(part.model, gap, _STEPS), gap, {}, stop)
         wanted[part.edges] |= found.selected
         bound += found.lower_bound
         if stop():
