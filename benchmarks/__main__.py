@@ -15,9 +15,8 @@ if __name__ == "__main__":
         ["launch"],
         ["endurance", args.data],
     ]
-    runs += [
-        [name, args.data] for name in ("accuracy", "window", "guided", "measurements", "cohort")
-    ]
+    runs += [[name, args.data] for name in ("accuracy", "guided", "measurements", "cohort")]
+    runs += [["window", args.data, args.cases]]
     for name, *arguments in runs:
         print(f"\n== {name}", flush=True)
         subprocess.run([sys.executable, "-m", f"benchmarks.{name}", *arguments], check=True)

@@ -7,7 +7,9 @@ import sys
 from pathlib import Path
 
 from benchmarks.common import ROOT, SCRATCH, large_photograph, report, timed
-from napari_vesselunc import reconstruct
+from napari_vesselunc import decide, measurements, reconstruct, save_review, write_results
+from napari_vesselunc.io.inputs import open_input
+from napari_vesselunc.settings import Settings
 
 COMMAND = Path(sys.executable).with_name("vesselunc")
 # A small parent, since a child's peak memory starts at its parent's.
@@ -47,6 +49,19 @@ def tenfold(path, joins):
     return large
 
 
+def later_steps(review):
+    """Seconds to measure, write the results, edit, save and reopen."""
+    edge, saved = review.reconstruction.selected.argmax(), SCRATCH / "saved.vesselunc"
+    steps = (
+        lambda: measurements(review),
+        lambda: write_results(review, SCRATCH / "api"),
+        lambda: review.apply(decide("reject", [edge], present=False)),
+        lambda: save_review(review, saved),
+        lambda: open_input(saved, Settings()),
+    )
+    return ", ".join(f"{timed(step)[1]:.2f}" for step in steps)
+
+
 def main(data, cases):
     hrf = data / "HRF/images/10_g.jpg"
     report(
@@ -68,10 +83,10 @@ def main(data, cases):
     }
     inputs |= {
         "candidate graph": cases / "full-0.json",
-        "ten copies, with one join each": tenfold(cases / "full-0.json", 1),
-        "ten copies, with five joins each": tenfold(cases / "full-0.json", 5),
+        "ten copies, one join": tenfold(cases / "full-0.json", 1),
+        "ten copies, five joins": tenfold(cases / "full-0.json", 5),
     }
-    reconstruct(inputs["sample"], samples=8)
+    later_steps(reconstruct(inputs["sample"], samples=8))
     reconstruct(inputs["candidate graph"], samples=8)
     for name, path in inputs.items():
         seconds, peak = command("run", path, "-o", SCRATCH / "out")
@@ -83,6 +98,7 @@ def main(data, cases):
             stages,
             f"gap {review.reconstruction.gap:.0e}",
         )
+        report(f"{name}: measure, write, edit, save, reopen", later_steps(review))
 
 
 if __name__ == "__main__":

@@ -10,6 +10,7 @@ from qtpy.QtCore import QEventLoop, QTimer
 
 from benchmarks.common import SCRATCH, large_photograph, report
 from benchmarks.heartbeat import Heartbeat
+from benchmarks.speed import tenfold
 from napari_vesselunc.gui.launch import open_window
 from napari_vesselunc.settings import Settings
 from tests.driver import Driver
@@ -42,14 +43,14 @@ def edited(app, action):
 
 
 def clicks(app, rng):
-    for edge in rng.choice(app.long_vessels()[:150], 40, replace=False):
+    for edge in rng.choice(app.long_vessels()[:150], 30, replace=False):
         yield edited(app, lambda edge=edge: app.click(app.middle(edge)))
         idle(rng.uniform(100, 1200))
 
 
 def answers(app, rng):
     guide = app.widget.guide
-    for _ in range(30):
+    for _ in range(20):
         until(lambda: guide.question or app.press("Q"), lambda: guide.question)
         idle(900)
         chances = np.array([answer.probability for answer in guide.question.answers])
@@ -68,6 +69,26 @@ def traces(app):
         idle(300)
         yield edited(app, lambda stop=stop: app.click(stop))
     app.press("Escape")
+
+
+def other_features(app):
+    """Pairs of a name and milliseconds."""
+    widget, scene = app.widget, app.widget.scene
+    until(lambda: None, lambda: not app.view.sampling)
+    yield (
+        "measurements",
+        until(
+            lambda: widget.tabs.setCurrentWidget(widget.readings), lambda: scene.view.measurements
+        ),
+    )
+    box = np.outer([0.4, 0.6], app.view.draft.candidates.shape)
+    yield (
+        "alternatives",
+        until(lambda: widget.guide.offer_alternatives(box), lambda: widget.guide.question),
+    )
+    app.press("Z")
+    yield "export", until(lambda: widget.files.export(SCRATCH), lambda: not widget.live.busy)
+    yield "undo", edited(app, lambda: app.press("U"))
 
 
 def session(app, name, path, heart):
@@ -92,6 +113,10 @@ def session(app, name, path, heart):
         )
         report(f"{name}: two-click trace, median ms", np.median([*traces(app)]), "≤ 100")
     report(f"{name}: longest stall while editing, ms", heart.longest(), "≤ 50")
+    for feature, wait in other_features(app):
+        report(
+            f"{name}: {feature}, and its longest stall, ms", f"{wait:.0f}, {heart.longest():.0f}"
+        )
 
 
 def worklist(app, heart):
@@ -108,7 +133,7 @@ def worklist(app, heart):
     report("longest stall while switching image, ms", heart.longest(), "≤ 50")
 
 
-def main(data, *chosen):
+def main(data, cases, *chosen):
     app = Driver(open_window([], Settings()))
     app.viewer.window.resize(1500, 950)
     app.converge()
@@ -120,6 +145,7 @@ def main(data, *chosen):
         "HRF": lambda: [Path(shutil.copy(data / "HRF/images/10_dr.JPG", SCRATCH))],
         "24-megapixel": lambda: [large_photograph(data)],
         "paper": lambda: [folder / "20_test.tif"],
+        "tenfold": lambda: [tenfold(cases / "full-0.json", 1)],
     }
     for name in chosen or inputs:
         app.widget.settings = Settings(model="paper" if name == "paper" else None)
@@ -130,4 +156,4 @@ def main(data, *chosen):
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]), *sys.argv[2:])
+    main(*map(Path, sys.argv[1:3]), *sys.argv[3:])
