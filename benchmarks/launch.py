@@ -3,13 +3,14 @@
 Needs a display. Each launch is a process of its own.
 """
 
+import compileall
 import os
 import subprocess
 import sys
 import time
 from statistics import median
 
-from benchmarks.common import SCRATCH, report
+from benchmarks.common import ROOT, SCRATCH, report
 
 BARE = """import napari, time
 from qtpy.QtCore import QTimer
@@ -64,6 +65,7 @@ def run(*arguments, **environment):
 
 
 def main():
+    compileall.compile_dir(ROOT / "napari_vesselunc", quiet=1)  # as installing does
     me = "-m", "benchmarks.launch"
     first = run(*me, "first", NUMBA_CACHE_DIR=str(SCRATCH / "kernels"))
     report("first launch: seconds to the sample's reconstruction", first[0])

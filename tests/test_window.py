@@ -284,7 +284,7 @@ def test_the_first_photograph_is_traced_in_another_process(qtbot, photograph, so
     settings = Settings(samples=64)
     head_start = HeadStart([photograph], settings)
     if fate == "is killed":
-        head_start.end()
+        head_start._process.kill()
     app = Driver(open_window([photograph], settings, head_start))
     app.converge()
     assert np.array_equal(app.view.draft.candidates.ends, solved_phantom.candidates.ends)

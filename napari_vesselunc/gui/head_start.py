@@ -2,6 +2,7 @@
 
 import multiprocessing
 import signal
+from concurrent.futures import CancelledError
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -21,15 +22,20 @@ class HeadStart:
         self._process = context.Process(target=_trace, args=(paths, settings, theirs), daemon=True)
         self._process.start()
         theirs.close()
+        self._ended = False
 
     def take(self, path: Path | None) -> "Review | None":
         """Only once. On None, open the input as usual, which also names any fault."""
         with suppress(EOFError, OSError), self._pipe:
             traced, review = self._pipe.recv()
             return review if traced == path else None
+        if self._ended:
+            raise CancelledError
         return None
 
     def end(self) -> None:
+        """When the window has closed."""
+        self._ended = True
         self._process.terminate()
 
 

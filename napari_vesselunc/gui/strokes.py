@@ -1,5 +1,6 @@
 """What each layer draws, as straight strokes with colours. Plain arrays: no napari here."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -66,6 +67,7 @@ class Drawing:
     def __init__(self, candidates: Candidates) -> None:
         self.candidates, self.scale = candidates, candidates.scale
         lines = candidates.paths.resampled(4 * self.scale)
+        self._coarse = replace(candidates, paths=lines)
         inner = np.flatnonzero(np.diff(lines.owner) == 0)
         self._vectors = np.stack([lines.points[inner], lines.steps[inner]], axis=1)
         self._owner = lines.owner[inner]
@@ -151,7 +153,7 @@ class Drawing:
         decided = (view.draft.values != FREE).any(axis=1) & (states > 0)
         parts.append(self.edges(decided, REJECTED, 0.75))
         if detailed:
-            forks, crossings = junctions(self.candidates, states, 3 * size)
+            forks, crossings = junctions(self._coarse, states, 3 * size)
             parts += [
                 painted(rings(forks, 1.2 * size, 6), WHITE),
                 painted(rings(crossings, 3.5 * size, 4), WHITE),
