@@ -67,6 +67,10 @@ class Polylines:
     def chords(self) -> NDArray[np.float64]:
         return np.linalg.norm(np.diff(self.tips, axis=1)[:, 0], axis=1)
 
+    def reaching(self, low: NDArray, high: NDArray) -> NDArray[np.bool_]:
+        """By line: whether its box meets this one."""
+        return ((self.boxes[:, 1] >= low) & (self.boxes[:, 0] <= high)).all(axis=1)
+
     def sum(self, values: NDArray) -> NDArray[np.float64]:
         return np.bincount(self.owner, values, len(self)).astype(float)
 

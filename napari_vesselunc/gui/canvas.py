@@ -83,10 +83,11 @@ class Canvas(QObject):
 
     def make_layers(self) -> None:
         """napari is slow at this, so it is done while the photograph is being analysed."""
-        if PHOTOGRAPH not in self.layers:
+        coming = self.layers.keys() | self.pending.keys()
+        if PHOTOGRAPH not in coming:
             self.show_photograph(np.zeros((5, 5, 3), np.uint8))
         for name in WIDTHS:
-            if name not in self.layers:
+            if name not in coming:
                 self.draw(name, lambda: NOTHING)
 
     def begin_drawing(self) -> None:
@@ -147,7 +148,6 @@ class Canvas(QObject):
         self.viewer.layers.insert(
             min(map(self.viewer.layers.index, above), default=len(self.viewer.layers)), layer
         )
-
         self.viewer.layers.selection.active = self.layers.get("Reconstruction", layer)
 
     def _set_photograph(self, pixels: NDArray) -> None:

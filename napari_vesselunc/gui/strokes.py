@@ -1,6 +1,7 @@
 """What each layer draws, as straight strokes with colours. Plain arrays: no napari here."""
 
 from dataclasses import replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -71,12 +72,14 @@ class Drawing:
         inner = np.flatnonzero(np.diff(lines.owner) == 0)
         self._vectors = np.stack([lines.points[inner], lines.steps[inner]], axis=1)
         self._owner = lines.owner[inner]
-        thirds = (
-            self._vectors[:, None, 0]
-            + np.outer([1 / 6, 1 / 2, 5 / 6], [1, 1]) * self._vectors[:, None, 1]
-        )
-        self._tree = KDTree(thirds.reshape(-1, 2), balanced_tree=False)
         self._is_link = candidates.is_link
+
+    @cached_property
+    def _tree(self) -> KDTree:
+        """Of three points on each stroke."""
+        starts, steps = self._vectors[:, None, 0], self._vectors[:, None, 1]
+        thirds = starts + np.outer([1 / 6, 1 / 2, 5 / 6], [1, 1]) * steps
+        return KDTree(thirds.reshape(-1, 2), balanced_tree=False)
 
     def edge_at(self, point: NDArray, reach: float, states: States) -> int | None:
         """Unselected links crowd every junction, so one is picked only when clearly meant."""

@@ -147,7 +147,7 @@ class VesselWidget(QWidget):
         if news:
             self._announce_changes()
         self.guide.refresh(view)
-        self.mouse.describe()
+        self.scene.canvas.later("describe", self.mouse.describe)
         if layer := self.scene.canvas.layers.get("Reconstruction"):
             layer.metadata["vesselunc_review"] = view.review
 

@@ -17,11 +17,16 @@ def traced(maps: Maps, start: NDArray, stop: NDArray) -> NDArray[np.float64]:
         a == b
     ).all():
         raise InputError("click two different places on the retina")
-    is_goal = np.zeros(maps.centreline.shape, bool)
-    is_goal[tuple(b)] = True
+    radius = int(np.hypot(*(a - b))) + 40
+    low = np.maximum(a - radius, 0)
+    window = maps.centreline[low[0] : a[0] + radius + 1, low[1] : a[1] + radius + 1]
+    is_goal = np.zeros(window.shape, bool)
+    is_goal[tuple(b - low)] = True
     # The constant keeps the route from making long detours along plainer vessels.
-    cost, radius = travel_cost(maps.centreline) + np.float32(2), int(np.hypot(*(a - b))) + 40
-    route = Polylines.of(cheapest_routes(cost, is_goal, a, radius, 1, ANY_WAY))
+    cost = travel_cost(window) + np.float32(2)
+    route = Polylines.of(
+        low + r for r in cheapest_routes(cost, is_goal, a - low, radius, 1, ANY_WAY)
+    )
     return maps.frame.to_photograph(centred(route, maps.centreline).points)
 
 

@@ -40,7 +40,7 @@ def overlay(
         return np.round(((points - low) * zoom - 0.5)[..., ::-1] * 2**_SHIFT).astype(np.int32)
 
     paths, colours = candidates.paths, edge_colours(candidates, states)
-    visible = ((paths.boxes[:, 1] >= low) & (paths.boxes[:, 0] <= high)).all(axis=1)
+    visible = paths.reaching(low, high)
     for edge in np.flatnonzero((states > 0) & visible):
         width = 2 if stressed is None or edge in stressed else 1
         cv2.polylines(

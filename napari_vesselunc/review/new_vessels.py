@@ -36,9 +36,11 @@ def _new_vessel(review: Review, action: str, path: NDArray) -> Edit:
     touching = [sketch.nearest(path[end], selected=True) for end in (0, -1)]
     if touching[1] and not touching[0]:
         path, touching = path[::-1], touching[::-1]
-    existing = sketch.candidates.paths.taking(sketch.states > 0).points
+    paths, reach = sketch.candidates.paths, STUB * sketch.scale
+    around = paths.reaching(path.min(axis=0) - reach, path.max(axis=0) + reach)
+    existing = paths.taking(around & (sketch.states > 0)).points
     apart = KDTree(existing, balanced_tree=False).query(path[::3])[0]
-    clear = 3 * np.flatnonzero(apart > STUB * sketch.scale)
+    clear = 3 * np.flatnonzero(apart > reach)
     if len(clear) < 2:
         raise InputError("that stretch is too short, or is already drawn")
     first, last = (clear[0] if touching[0] else 0), (clear[-1] if touching[1] else len(path) - 1)
@@ -70,9 +72,7 @@ def _new_vessel(review: Review, action: str, path: NDArray) -> Edit:
 def _covered(sketch: Sketch, path: NDArray) -> list[int]:
     """Unselected segments that the new line draws again."""
     paths, reach = sketch.candidates.paths, STUB * sketch.scale
-    near = (
-        (paths.points > path.min(axis=0) - reach) & (paths.points < path.max(axis=0) + reach)
-    ).all(axis=1)
+    near = paths.reaching(path.min(axis=0) - reach, path.max(axis=0) + reach)[paths.owner]
     near[near] = np.linalg.norm(paths.points[near, None] - path, axis=2).min(axis=1) < reach
     segment = ~sketch.candidates.is_link
     return np.flatnonzero((paths.mean(near) > 0.7) & segment & (sketch.states == 0)).tolist()
