@@ -108,6 +108,8 @@ def main():
         f"{whole:.2f} ({sum(r['converged'] for r in results)} converged)",
         "≤ 1.7",
     )
+    by_image = [r["cpu"][1] for r in results]
+    report("  by image (median, most)", f"{np.median(by_image):.1f}, {max(by_image):.1f}")
     if args.split == ["test"]:
         report("disc centres within half a radius", sum(r["disc"] <= 0.5 for r in results), "20")
         axes.set(xlabel="marginal", ylabel="share that is true, by length")
