@@ -69,7 +69,7 @@ class Polylines:
 
     def reaching(self, low: NDArray, high: NDArray) -> NDArray[np.bool_]:
         """By line: whether its box meets this one."""
-        return ((self.boxes[:, 1] >= low) & (self.boxes[:, 0] <= high)).all(axis=1)
+        return np.logical_and.reduce((self.boxes[:, 1] >= low) & (self.boxes[:, 0] <= high), axis=1)
 
     def sum(self, values: NDArray) -> NDArray[np.float64]:
         return np.bincount(self.owner, values, len(self)).astype(float)
