@@ -11,6 +11,7 @@ from qtpy.QtCore import QEventLoop, QTimer
 from benchmarks.common import SCRATCH, large_photograph, report
 from benchmarks.heartbeat import Heartbeat
 from benchmarks.speed import tenfold
+from napari_vesselunc import save_review
 from napari_vesselunc.gui.launch import open_window
 from napari_vesselunc.settings import Settings
 from tests.driver import Driver
@@ -88,7 +89,11 @@ def other_features(app):
     )
     app.press("Z")
     yield "export", until(lambda: widget.files.export(SCRATCH), lambda: not widget.live.busy)
+    save_review(app.view.review, other := SCRATCH / "other.vesselunc")
+    yield "", 0  # that save was the benchmark's own
     yield "undo", edited(app, lambda: app.press("U"))
+    yield "compare", until(lambda: widget.files.compare(other), lambda: not widget.live.busy)
+    app.press("Z")
 
 
 def session(app, name, path, heart):
@@ -113,15 +118,20 @@ def session(app, name, path, heart):
         )
         report(f"{name}: two-click trace, median ms", np.median([*traces(app)]), "≤ 100")
     report(f"{name}: longest stall while editing, ms", heart.longest(), "≤ 50")
-    for feature, wait in other_features(app):
-        report(
-            f"{name}: {feature}, and its longest stall, ms", f"{wait:.0f}, {heart.longest():.0f}"
-        )
+    report_features(name, other_features(app), heart)
+
+
+def report_features(name, features, heart):
+    for feature, wait in features:
+        stall = heart.longest()
+        if feature:
+            report(f"{name}: {feature}, and its longest stall, ms", f"{wait:.0f}, {stall:.0f}")
 
 
 def worklist(app, heart):
     scene, waits = app.widget.scene, []
     for _ in range(5):
+        app.click(app.middle(app.long_vessels()[0]))  # for learning from
         idle(3000)
         waits.append(
             until(
@@ -133,12 +143,23 @@ def worklist(app, heart):
     report("longest stall while switching image, ms", heart.longest(), "≤ 50")
 
 
+def folder_features(app, folder):
+    widget, worklist = app.widget, app.widget.day.worklist
+    yield "expert's tracing", until(widget.day.expert.click, widget.day.scores.text)
+    widget.day.expert.click()
+    yield (
+        "most uncertain first",
+        until(worklist.sort_by_doubt, lambda: all(item.doubt for item in worklist.items)),
+    )
+    yield "learn", until(lambda: widget.files.learn(folder), lambda: "Learnt" in app.message)
+
+
 def main(data, cases, *chosen):
     app = Driver(open_window([], Settings()))
     app.viewer.window.resize(1500, 950)
     app.converge()
     app.widget.window().setUpdatesEnabled(False)  # the targets leave the paint out
-    folder, heart = shutil.copytree(data / "DRIVE/test/images", SCRATCH / "images"), Heartbeat()
+    folder, heart = shutil.copytree(data / "DRIVE/test", SCRATCH / "test") / "images", Heartbeat()
     inputs = {
         "sample": lambda: [],
         "DRIVE": lambda: [folder],
@@ -152,6 +173,7 @@ def main(data, cases, *chosen):
         session(app, name, inputs[name](), heart)
         if name == "DRIVE":
             worklist(app, heart)
+            report_features(name, folder_features(app, folder), heart)
     app.viewer.close()
 
 

@@ -7,6 +7,7 @@ import pytest
 from brute_force import is_valid_forest
 from conftest import SAMPLES
 from driver import Driver
+from PIL import Image, ImageDraw
 from qtpy.QtCore import Qt
 from qtpy.QtTest import QTest
 from qtpy.QtWidgets import QFileDialog
@@ -262,6 +263,26 @@ def test_the_file_menu_exports_and_compares(window, photograph, tmp_path, monkey
     app.wait(lambda: app.widget.guide.question)
     assert "disagreement" in app.widget.guide.remaining.text()
     assert edge in app.widget.guide.question.edges
+
+
+def test_a_drive_folder_shows_the_experts_tracing(window, tmp_path):
+    for folder in "images", "1st_manual":
+        (tmp_path / folder).mkdir()
+    shutil.copy(SAMPLES / "phantom.png", tmp_path / "images/01_test.png")
+    label = Image.new("L", Image.open(SAMPLES / "phantom.png").size)
+    ImageDraw.Draw(label).line([(200, 400), (600, 400)], 255, 3)
+    label.save(tmp_path / "1st_manual/01_manual1.gif")
+    app = window(tmp_path)
+    app.converge()
+    glow = app.drawn("Uncertainty")
+    app.push(app.widget.day.expert)
+    app.wait(lambda: "F1" in app.widget.day.scores.text())
+    app.settle()
+    starts = app.viewer.layers["Uncertainty"].data[: app.drawn("Uncertainty"), 0]
+    assert np.allclose([starts.min(axis=0), starts.max(axis=0)], [(400, 200), (400, 600)], atol=4)
+    app.push(app.widget.day.expert)
+    app.settle()
+    assert app.drawn("Uncertainty") == glow
 
 
 def test_the_file_menu_learns_and_uses_the_model(

@@ -17,7 +17,6 @@ from napari_vesselunc.review.gate import Gate
 
 PHOTOGRAPH, QUESTION, _BLANK = "Photograph", "question", "blank "
 WIDTHS = {
-    "Expert tracing": 4.0,
     "Uncertainty": 7.0,
     "Candidates": 1.2,
     "Highlight": 7.0,
@@ -165,8 +164,6 @@ class Canvas(QObject):
     def _set_strokes(self, name: str, strokes: Strokes) -> None:
         """Written into the layer's array: a new array would make napari redo far more."""
         layer, count = self.layers.get(name), len(strokes.vectors)
-        if layer is None and not count and name == "Expert tracing":
-            return
         if layer is not None and not count and not layer.edge_color[:, 3].any():
             return
         room = 0 if layer is None else len(layer.data)

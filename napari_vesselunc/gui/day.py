@@ -3,7 +3,6 @@
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import numpy as np
 from qtpy.QtCore import Qt, Signal
 from qtpy.QtWidgets import QComboBox, QLineEdit, QListWidget, QWidget
 
@@ -176,9 +175,8 @@ def _expert(view: View, tracing: Path) -> tuple[strokes.Strokes, str]:
 
     labels = Labels.read(tracing)
     scores, web = Scorer(labels)(view.draft.candidates, view.reconstruction.states), labels.skeleton
-    lines = strokes.chain(web.points[np.column_stack(web.links.nonzero())])
     text = (
         "Navy: the expert. We found {recall:.0%} of it, and {precision:.0%} of ours is right "
         "(F1 {f1:.3f}). {paths_correct:.0%} of its paths are whole."
     )
-    return strokes.painted(lines, (10, 20, 90)), text.format(**scores)
+    return strokes.painted(strokes.chain(web.smooth_links()), (10, 20, 90)), text.format(**scores)

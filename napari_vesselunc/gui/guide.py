@@ -14,7 +14,7 @@ from napari_vesselunc.gui.parts import QUIET, button, column, label, row
 from napari_vesselunc.review import sweep
 from napari_vesselunc.review.alternatives import alternatives, within
 from napari_vesselunc.review.compare import disagreements
-from napari_vesselunc.review.questions import Question
+from napari_vesselunc.review.questions import Question, Queue
 from napari_vesselunc.review.review import Review
 from napari_vesselunc.review.view import View
 
@@ -25,7 +25,7 @@ _LITTLE = 0.001  # of the tree: an answer worth less is not worth a person's tim
 
 
 class Guide(QWidget):
-    _found = Signal(object, object)
+    _found, _compared = Signal(object, object), Signal(object, object)
 
     def __init__(self, widget: "VesselWidget") -> None:
         super().__init__()
@@ -51,6 +51,7 @@ class Guide(QWidget):
             )
         )
         self._found.connect(self._offer)
+        self._compared.connect(self._ask_from)
         self.reset()
 
     def reset(self) -> None:
@@ -167,13 +168,16 @@ class Guide(QWidget):
             or view.log is not view.review.log
         ):
             return
-        if self.other:
-            queue = disagreements(view.review, self.other)
-            self.remaining.setText(f"{len(queue)} disagreements with the other review")
-        elif view.queue is None:
+        if other := self.other:
+            live.call(lambda: self._compared.emit(view, disagreements(view.review, other)))
+        elif view.queue is not None:
+            self._ask_from(view, view.queue)
+
+    def _ask_from(self, view: View, queue: Queue | list[Question]) -> None:
+        if not self.is_asking or self.question:
             return
-        else:
-            queue = view.queue  # type: ignore[assignment]
+        if self.other:
+            self.remaining.setText(f"{len(queue)} disagreements with the other review")
         if len(queue):
             self._offer(view, queue[self._rank % len(queue)])
         elif self.other or not view.sampling:

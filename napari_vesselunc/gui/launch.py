@@ -40,17 +40,23 @@ def open_window(
 
 
 def _keep_collections_short(widget: "VesselWidget") -> None:
-    """A full collection would walk all of napari's objects, and then numba's, in mid-click."""
-    waiting = True
+    """A full collection would walk napari's objects, numba's and the workers', in mid-click.
 
-    def once_sampled() -> None:
-        nonlocal waiting
-        if waiting and (view := widget.live.view) and (view.main or not view.sampling):
-            waiting = False
+    So the first two are frozen, and it waits for a moment when the workers hold little.
+    """
+    compiled = False
+
+    def collect_when_quiet() -> None:
+        nonlocal compiled
+        view = widget.live.view
+        if not compiled and view and (view.main or not view.sampling):
+            compiled = True
             gc.freeze()
-            gc.set_threshold(_YOUNG, 10, 10)
+        is_quiet = not view or not (view.sampling or widget.live.busy)
+        if compiled and is_quiet and gc.get_count()[2] > 10:
+            gc.collect()
 
-    widget.updated.connect(once_sampled)
+    widget.updated.connect(collect_when_quiet)
     gc.freeze()
     gc.set_threshold(_YOUNG, 10, 1000)
     gc.enable()

@@ -73,14 +73,15 @@ class Scene:
                 else drawing.edges(states > 0, strokes.REJECTED, 0.6)
             )
 
-        quiet = not plain or (asked is not None and heat == "doubt")
+        quiet = not plain or (heat == "doubt" and (asked is not None or expert is not NOTHING))
+
+        def underlay() -> Strokes:
+            return strokes.together(expert, NOTHING if quiet else drawing.heat(view, heat))
+
         layers: dict[str, tuple[tuple, Callable[[], Strokes]]] = {
             "Reconstruction": ((states, lines), reconstruction),
             "Highlight": ((changed, asked, region), highlight),
-            "Uncertainty": (
-                (view.marginals, heat, quiet),
-                lambda: NOTHING if quiet else drawing.heat(view, heat),
-            ),
+            "Uncertainty": ((view.marginals, heat, quiet, expert), underlay),
             "Candidates": (
                 (view.reconstruction.states, view.draft),
                 lambda: drawing.leftovers(view),
@@ -89,7 +90,6 @@ class Scene:
                 (view.reconstruction.states, view.draft, close, zones),
                 lambda: drawing.markers(view, close, zones),
             ),
-            "Expert tracing": ((expert,), lambda: expert),
             "Pointer": ((), lambda: NOTHING),
         }
         for name, (inputs, make) in layers.items():

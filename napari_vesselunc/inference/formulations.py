@@ -30,6 +30,7 @@ class Formulation:
         terms = self.selected + self.used
         self.variables = {k: t for k, t in enumerate(terms) if isinstance(t, scip.Variable)}
         self.decided = np.array([0.0 if k in self.variables else t for k, t in enumerate(terms)])
+        self.all_variables = [*self.variables.values(), *self.others]
         self._open = np.array(list(self.variables), int)
 
     def values(self, solution: Any) -> list[NDArray]:
@@ -41,9 +42,9 @@ class Formulation:
     def solution(self, states: States) -> Any:
         degree = np.bincount(self.ends[states > 0].ravel(), minlength=len(self.used))
         values = np.r_[np.r_[states > 0, degree > 0][self._open], self.others_of(states, degree)]
-        solution, variables = self.program.createOrigSol(), [*self.variables.values(), *self.others]
+        solution = self.program.createOrigSol()
         for index in np.flatnonzero(values):
-            self.program.setSolVal(solution, variables[index], 1)
+            self.program.setSolVal(solution, self.all_variables[index], 1)
         return solution
 
 

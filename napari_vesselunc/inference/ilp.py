@@ -70,6 +70,8 @@ def solve_ilp(
         cycles.round(program.getBestSol())
     program.freeTransform()  # in two steps, as each holds the interpreter lock
     program.free()
+    for variable in (*cycles.transformed.values(), *formulation.all_variables):
+        variable.terms.clear()  # each refers to itself, and would wait for a long collection
     return Reconstruction(cycles.best.states, cycles.best.energy, min(bound, cycles.best.energy))
 
 
@@ -98,6 +100,7 @@ class _Cycles(scip.Conshdlr):
     ) -> None:
         self.problem, self.formulation, self.cuts = problem, formulation, cuts
         self.best, self.stop, self._terms = best, stop, 0
+        self.transformed: dict[int, scip.Variable] = {}
 
     def add_row(self, nodes: NDArray) -> None:
         """The first node is the one left out on the right side."""
@@ -113,7 +116,7 @@ class _Cycles(scip.Conshdlr):
         self.model.cacheRowExtensions(row)
         for terms, sign in (edges, 1), (counted, -1):
             for term in terms.tolist():
-                if (variable := self._transformed.get(term)) is not None:
+                if (variable := self.transformed.get(term)) is not None:
                     self.model.addVarToRow(row, variable, sign)
         self.model.flushRowExtensions(row)
         self.model.addCut(row, forcecut=True)
@@ -122,7 +125,7 @@ class _Cycles(scip.Conshdlr):
 
     def consinitlp(self, *_: Any) -> dict:
         variables = self.formulation.variables.items()
-        self._transformed = {k: self.model.getTransformedVar(each) for k, each in variables}
+        self.transformed = {k: self.model.getTransformedVar(each) for k, each in variables}
         for nodes in list(self.cuts):
             self.add_row(np.array(nodes))
         return {}

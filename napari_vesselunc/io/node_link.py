@@ -54,7 +54,7 @@ def from_node_link(
     if len(rows) < len(graph.nodes):
         twice = next(node.id for row, node in enumerate(graph.nodes) if rows[node.id] != row)
         raise InputError(f"two nodes have the id {twice!r}")
-    positions = np.array([(node.row, node.col) for node in graph.nodes]).reshape(-1, 2)
+    places = [(node.row, node.col) for node in graph.nodes]
     ends, paths = [], []
     for edge in graph.edges:
         name = f"edge ({edge.source!r}, {edge.target!r})"
@@ -63,13 +63,14 @@ def from_node_link(
         if edge.source == edge.target:
             raise InputError(f"{name} joins a node to itself")
         ends.append([rows[edge.source], rows[edge.target]])
-        tips = positions[ends[-1]]
-        path = np.array(edge.path) if edge.path and len(edge.path) > 1 else tips
+        tips = [places[end] for end in ends[-1]]
+        path = edge.path if edge.path and len(edge.path) > 1 else tips
         # networkx may write an undirected edge with its ends swapped.
-        paths.append(path[::-1] if (path[-1] - path[0]) @ (tips[1] - tips[0]) < 0 else path)
+        along = sum((path[-1][k] - path[0][k]) * (tips[1][k] - tips[0][k]) for k in (0, 1))
+        paths.append(np.array(path[::-1] if along < 0 else path))
     candidates = Candidates(
         graph.graph.shape,
-        positions,
+        np.array(places).reshape(-1, 2),
         np.array(ends, np.int64).reshape(-1, 2),
         Polylines.of(paths),
         clipped(np.array([edge.probability for edge in graph.edges])),
@@ -111,6 +112,11 @@ def node_link(candidates: Candidates, backward: Any = False) -> dict[str, Any]:
             for ends, path, probability, turn in rows
         ],
     }
+
+
+def streamed(graph: dict[str, Any]) -> dict[str, Any]:
+    """For `to_json`, which lets other threads run only while it is inside a generator."""
+    return graph | {"edges": (edge for edge in graph["edges"])}
 
 
 def provenance(review: Review) -> dict[str, Any]:

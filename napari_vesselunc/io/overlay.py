@@ -39,19 +39,13 @@ def overlay(
     def placed(points: NDArray) -> NDArray[np.int32]:
         return np.round(((points - low) * zoom - 0.5)[..., ::-1] * 2**_SHIFT).astype(np.int32)
 
-    paths, colours = candidates.paths, edge_colours(candidates, states)
-    visible = paths.reaching(low, high)
-    for edge in np.flatnonzero((states > 0) & visible):
-        width = 2 if stressed is None or edge in stressed else 1
-        cv2.polylines(
-            picture,
-            [placed(paths[edge])],
-            False,
-            colours[edge].tolist(),
-            width,
-            cv2.LINE_AA,
-            _SHIFT,
-        )
+    shown = (states > 0) & candidates.paths.reaching(low, high)
+    bold = np.isin(np.arange(len(states)), stressed) if stressed is not None else shown
+    styles = np.column_stack([1 + bold, edge_colours(candidates, states)])
+    for width, *colour in np.unique(styles[shown], axis=0).tolist():
+        paths = candidates.paths.taking(shown & (styles == [width, *colour]).all(axis=1))
+        lines = np.split(placed(paths.points), paths.first[1:-1])
+        cv2.polylines(picture, lines, False, colour, width, cv2.LINE_AA, _SHIFT)
     if candidates.anatomy and (disc := candidates.anatomy.disc):
         centre, radius = placed(np.array(disc[:2])).tolist(), round(disc[2] * zoom * 2**_SHIFT)
         cv2.circle(picture, centre, radius, (255, 255, 255), 1, cv2.LINE_AA, _SHIFT)

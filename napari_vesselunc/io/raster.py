@@ -14,6 +14,8 @@ from napari_vesselunc.io.pixels import require_size
 DAMAGED = "the file is truncated or damaged"
 _FORMATS = ("JPEG", "PNG", "TIFF", "PPM", "GIF", "BMP", "WEBP")
 _PLAIN_MODES = ("L", "LA", "RGB", "RGBA", "I", "F")
+# Smaller blocks are cleared under the interpreter lock: 50 ms for a 24-megapixel photograph.
+Image.core.set_block_size(64 << 20)
 
 
 def read_raster(path: Path) -> NDArray:

@@ -22,7 +22,8 @@ def read_json(path: Path) -> Any:
     try:
         if path.stat().st_size > MAX_BYTES:
             raise InputError(f"the file is larger than {MAX_BYTES >> 20} MB")
-        return json.loads(path.read_bytes())
+        # The hook lets other threads run while a large file is parsed.
+        return json.loads(path.read_bytes(), object_hook=lambda record: record)
     except OSError as error:
         raise InputError(f"the file cannot be opened: {error.strerror}".lower()) from None
     except (ValueError, RecursionError) as error:

@@ -12,7 +12,7 @@ from napari_vesselunc.io.formats.png import png
 from napari_vesselunc.io.formats.report import report
 from napari_vesselunc.io.formats.swc import swc
 from napari_vesselunc.io.formats.tables import measurement_rows, table
-from napari_vesselunc.io.node_link import provenance, result_graph
+from napari_vesselunc.io.node_link import provenance, result_graph, streamed
 from napari_vesselunc.io.overlay import overlay
 from napari_vesselunc.measure import Measurement
 from napari_vesselunc.review.measuring import framed, measured
@@ -52,7 +52,7 @@ def write_results(review: Review, folder: Path | str) -> list[Measurement]:
             vessels, kinds = masks(candidates, states, review.pixels.shape[:2])
             files |= {"vessels.png": png(vessels, made), "arteries_veins.png": png(kinds, made)}
     files["report.html"] = report(review, measurements, picture, made)
-    files[GRAPH] = to_json(graph, inf_nan_mode="null", fallback=np.generic.item)
+    files[GRAPH] = to_json(streamed(graph), inf_nan_mode="null", fallback=np.generic.item)
 
     folder = Path(folder)
     folder.mkdir(parents=True, exist_ok=True)

@@ -17,7 +17,7 @@ from napari_vesselunc.graph.edits import Draft, Edit
 from napari_vesselunc.graph.model import States
 from napari_vesselunc.graph.retina import Costs
 from napari_vesselunc.io.costs_file import complete
-from napari_vesselunc.io.node_link import from_node_link, node_link
+from napari_vesselunc.io.node_link import from_node_link, node_link, streamed
 from napari_vesselunc.io.records import Record, checked, read_json, require_format
 from napari_vesselunc.review.history import History
 from napari_vesselunc.review.review import Origin, Review
@@ -106,7 +106,8 @@ class ReviewEncoder:
             retina |= {"edges": _columns(anatomy.edges), "nodes": _columns(anatomy.nodes)}
         header: dict[str, Any] = {"format": FORMAT, "version": VERSION}
         header["photograph"] = replace(review.origin, micrometres=review.micrometres)
-        self._fixed = to_json(header | {"candidates": node_link(review.base), "retina": retina})
+        header |= {"candidates": streamed(node_link(review.base)), "retina": retina}
+        self._fixed = to_json(header)
 
     def __call__(self, log: tuple[Edit, ...], states: States) -> bytes:
         parts = (

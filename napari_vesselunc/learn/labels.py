@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 from scipy.io import loadmat
-from scipy.sparse import csr_array
+from scipy.sparse import csr_array, eye_array, triu
 from scipy.sparse.csgraph import dijkstra
 from scipy.spatial import KDTree
 from skimage.morphology import skeletonize
@@ -30,6 +30,13 @@ class Web:
     @classmethod
     def of_mask(cls, mask: NDArray) -> "Web":
         return cls(np.argwhere(skeletonize(mask)))
+
+    def smooth_links(self) -> NDArray:
+        """Links × ends × (row, column), without the steps of the pixel grid."""
+        near, points = self.links.sign() + eye_array(len(self.points)), self.points
+        for _ in range(4):
+            points = near @ points / near.sum(axis=1)[:, None]
+        return points[np.column_stack(triu(self.links).nonzero())]
 
     def nearest(self, points: NDArray, radius: float) -> NDArray[np.int64]:
         """-1 where there is none within `radius`."""

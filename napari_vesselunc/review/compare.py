@@ -54,6 +54,8 @@ def _as_our_states(ours: Review, theirs: Review) -> States:
         for path, state in zip(other.paths, theirs.reconstruction.states, strict=True)
     }
     same = np.array([by_path.get(path.tobytes(), -1) for path in mine.paths], np.int8)
+    if (same >= 0).all():
+        return same
     drawn, lines = other.paths.taking(on).resampled(1), mine.paths
     distance, nearest = KDTree(drawn.points).query(
         lines.points, distance_upper_bound=max(mine.shape) / 200
