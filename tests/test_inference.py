@@ -17,7 +17,7 @@ from napari_vesselunc.inference.branching import minimum_branching
 from napari_vesselunc.inference.dual import decompose, never
 from napari_vesselunc.inference.exact import exact_marginals
 from napari_vesselunc.inference.ilp import solve_ilp
-from napari_vesselunc.inference.parts import parts
+from napari_vesselunc.inference.parts import bridges, parts
 from napari_vesselunc.inference.perturb import (
     perturbation_marginals,
     perturbation_sample,
@@ -229,3 +229,13 @@ def test_enumeration_refuses_a_large_graph():
     model = lattice(6)
     with pytest.raises(InputError, match="at most 20 edges"):
         exact_marginals(model, solve(model).best.states)
+
+
+@given(st.integers(0, 10**6))
+def test_bridges_are_the_edges_whose_removal_parts_their_ends(seed):
+    rng = np.random.default_rng(seed)
+    ends = np.array([rng.choice(12, 2, replace=False) for _ in range(rng.integers(1, 18))])
+    for edge, is_bridge in enumerate(bridges(ends, 12)):
+        rest = nx.empty_graph(12)
+        rest.add_edges_from(np.delete(ends, edge, axis=0).tolist())
+        assert is_bridge != nx.has_path(rest, *ends[edge])

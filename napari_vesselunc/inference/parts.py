@@ -9,6 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.sparse import csr_array
+from scipy.sparse.csgraph import connected_components, depth_first_order
 
 from napari_vesselunc.graph.model import APPEARANCE, TERMINATION, Model, paper_model
 
@@ -38,13 +40,10 @@ def parts(model: Model, least: int = LEAST_NODES) -> Iterator[Part]:
 
 
 def _partition(model: Model, least: int) -> NDArray[np.int64]:
-    import networkx as nx  # both are slow to import
-    from scipy.cluster.hierarchy import DisjointSet
+    from scipy.cluster.hierarchy import DisjointSet  # slow to import
 
     pairs = model.ends.tolist()
-    bridges = set(map(frozenset, nx.bridges(nx.MultiGraph(pairs))))
-    can_cut = np.abs(model.weights[:-1:2]) > _CLEAR
-    can_cut &= [frozenset(pair) in bridges for pair in pairs]
+    can_cut = (np.abs(model.weights[:-1:2]) > _CLEAR) & bridges(model.ends, model.node_count)
     sets = DisjointSet(range(model.node_count))
     for edge in np.argsort(can_cut, kind="stable"):
         if not can_cut[edge] or min(map(sets.subset_size, pairs[edge])) < least:
@@ -54,3 +53,24 @@ def _partition(model: Model, least: int) -> NDArray[np.int64]:
         part_of[list(nodes)] = filled // least
         filled += len(nodes)
     return part_of
+
+
+def bridges(ends: NDArray, node_count: int) -> NDArray[np.bool_]:
+    """With a depth-first tree pointing down and the other edges up, these lie on no cycle.
+
+    networkx's leaves enough garbage to stall the window when it is collected.
+    """
+
+    def graph(*arcs: NDArray) -> csr_array:
+        pairs = np.vstack(arcs)
+        return csr_array((np.ones(len(pairs)), tuple(pairs.T)), shape=(node_count, node_count))
+
+    _, firsts = np.unique(connected_components(graph(ends))[1], return_index=True)
+    joined = np.vstack([ends, np.column_stack([firsts[:-1], firsts[1:]])])
+    order, parent = depth_first_order(graph(joined, joined[:, ::-1]), 0)
+    up = np.take_along_axis(joined, np.argsort(-np.argsort(order)[joined]), axis=1)
+    to_parent = np.flatnonzero(parent[up[:, 0]] == up[:, 1])
+    tree = to_parent[np.unique(up[to_parent, 0], return_index=True)[1]]  # one of parallel edges
+    arcs = graph(up[tree, ::-1], np.delete(up, tree, axis=0))
+    _, cycle = connected_components(arcs, connection="strong")
+    return cycle[ends[:, 0]] != cycle[ends[:, 1]]

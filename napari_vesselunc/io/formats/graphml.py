@@ -21,6 +21,7 @@ def graphml(data: dict[str, Any]) -> bytes:
         (ids[e["source"]], ids[e["target"]], _attributes(e)) for e in data["edges"]
     )
     nx.write_graphml_xml(graph, file := BytesIO(), prettyprint=False)
+    graph.clear()  # it refers to itself, and would wait for a long collection
     return file.getvalue()
 
 
