@@ -174,7 +174,8 @@ class Canvas(QObject):
             style = {"vector_style": "line", "opacity": 1, "blending": "translucent_no_depth"}
             width = WIDTHS[name] / self.zoom
             layer = Vectors(vectors, name=name, edge_color=colours, edge_width=width, **style)
-            layer.refresh = partial(layer.refresh, thumbnail=False)  # each would take 25 ms
+            # Each takes 25 ms, and napari redraws them all when any layer's extent changes.
+            layer._update_thumbnail = lambda: None
             self._insert(name, layer)
             return
         if size > room:
