@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components, depth_first_order
 
+from napari_vesselunc.graph.junctions import groups
 from napari_vesselunc.graph.model import APPEARANCE, TERMINATION, Model, paper_model
 
 LEAST_NODES = 1200
@@ -65,8 +66,8 @@ def bridges(ends: NDArray, node_count: int) -> NDArray[np.bool_]:
         pairs = np.vstack(arcs)
         return csr_array((np.ones(len(pairs)), tuple(pairs.T)), shape=(node_count, node_count))
 
-    _, firsts = np.unique(connected_components(graph(ends))[1], return_index=True)
-    joined = np.vstack([ends, np.column_stack([firsts[:-1], firsts[1:]])])
+    _, firsts = np.unique(groups(node_count, *ends.T), return_index=True)
+    joined = np.vstack([ends, np.column_stack([firsts[:-1], firsts[1:]])])  # for a single search
     order, parent = depth_first_order(graph(joined, joined[:, ::-1]), 0)
     up = np.take_along_axis(joined, np.argsort(-np.argsort(order)[joined]), axis=1)
     to_parent = np.flatnonzero(parent[up[:, 0]] == up[:, 1])
