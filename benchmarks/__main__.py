@@ -16,7 +16,7 @@ if __name__ == "__main__":
         ["endurance", args.data],
     ]
     runs += [[name, args.data] for name in ("accuracy", "guided", "measurements", "cohort")]
-    runs += [["window", args.data, args.cases]]
+    runs += [["window", args.data]]
     for name, *arguments in runs:
         print(f"\n== {name}", flush=True)
         subprocess.run([sys.executable, "-m", f"benchmarks.{name}", *arguments], check=True)

@@ -63,7 +63,7 @@ def evaluate(case, args):
     if case.av:
         expert = expert_choice(candidates, scorer.labels)
         found["ceiling"] = scorer(candidates, expert.states)
-        artery = candidates.artery_chance(marginals.probabilities)
+        artery = candidates.artery_chance(marginals)
         found["kind"] = np.stack([artery, expert.artery, length])[:, np.isfinite(expert.artery)]
     if case.split == "test":
         found["disc"] = disc_error(case, args.data, candidates.anatomy.disc)
@@ -117,7 +117,7 @@ def main():
         picture.savefig(PICTURES / "reliability.png")
         runs = [[reconstruct(case.photograph, seed=seed) for seed in (0, 1)] for case in chosen[:5]]
         report_agreement("first five images", [[run.marginals for run in pair] for pair in runs])
-        seconds = [run.seconds["sampling"] for pair in runs for run in pair]
+        seconds = [run.snapshot.seconds["sampling"] for pair in runs for run in pair]
         report(
             "seconds of sampling (median, most)",
             f"{np.median(seconds):.1f}, {max(seconds):.1f}",

@@ -15,11 +15,11 @@ from PIL import Image
 from scipy.stats import pearsonr
 
 from benchmarks import measurements_phantom as phantom
-from benchmarks.measurements_masks import from_masks, labelled, painted
 from napari_vesselunc.learn.labels import Labels
 from napari_vesselunc.measure import Measurer, intervals
 from napari_vesselunc.measure.keys import QUANTITIES
 from training.datasets import Case, cases
+from training.expert_trees import from_masks, labelled, painted
 from training.intervals import COLUMNS, KEYS, automatic, observe
 
 SCALES, ROTATIONS = (0.75, 1.3, 2.5), (0, 17, 45, 72, 133)

@@ -5,15 +5,17 @@ from dataclasses import replace
 import numpy as np
 
 from napari_vesselunc import reconstruct
+from napari_vesselunc.api import Review
 from napari_vesselunc.errors import InputError
 from napari_vesselunc.graph.edits import Edit
+from napari_vesselunc.graph.states import undirected
 from napari_vesselunc.learn.expert import expert_choice
 from napari_vesselunc.learn.labels import Labels
 from napari_vesselunc.learn.scores import Scorer
 from napari_vesselunc.review.conflicts import ConflictError
-from napari_vesselunc.review.questions import Queue
-from napari_vesselunc.review.review import Review
-from napari_vesselunc.review.topics import joined
+from napari_vesselunc.review.questions.queue import Queue
+from napari_vesselunc.review.questions.topics import joined
+from napari_vesselunc.review.snapshot import Snapshot
 
 
 class SimulatedReviewer:
@@ -28,15 +30,9 @@ class SimulatedReviewer:
         self.expert = expert_choice(self.candidates, self.scorer.labels)
 
     def fresh(self, costs=None):
-        start = self.start
-        return Review(
-            start.base,
-            costs or start.costs,
-            start.origin,
-            start.settings,
-            (),
-            start.reconstruction.states,
-        )
+        start = self.start.snapshot
+        document = replace(start.document, costs=costs or start.document.costs)
+        return Review(Snapshot.of(document, start.settings))
 
     def error(self, states):
         s = self.scorer(self.candidates, states)
@@ -54,8 +50,7 @@ class SimulatedReviewer:
         if not expert.known[edges].all():
             return question.cannot_tell
         if not self.candidates.is_link[edges[0]]:
-            state = expert.states[edges[0]]
-            return question.answers[(state - 1) % 2 if state else 2].edit
+            return question.answers[undirected(expert.states, 2)[edges[0]] - 1].edit
         seen = joined(
             self.candidates,
             np.stack([expert.states, *(a.preview for a in question.answers)]),
@@ -89,9 +84,9 @@ class SimulatedReviewer:
 
 
 def queue_of(review, samples=256):
-    review.settings = replace(review.settings, samples=samples)
-    *_, marginals = review.sampler("gibbs")
-    return Queue(review.draft, marginals.samples)
+    snapshot = replace(review.snapshot, settings=replace(review.snapshot.settings, samples=samples))
+    *_, marginals = snapshot.sample("gibbs")
+    return Queue(snapshot.draft, marginals.samples)
 
 
 def actions_to_reach(counts, errors, goal):

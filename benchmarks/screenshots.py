@@ -22,9 +22,10 @@ if __name__ == "__main__":
         app.widget.window().grab().save(str(PICTURES / f"{name}.jpg"), quality=85)
 
     app.converge()
+    app.press("Z")
     picture("window")
-    app.widget.tabs.setCurrentWidget(app.widget.readings)
-    app.wait(lambda: app.view.measurements)
+    app.widget.tabs.setCurrentWidget(app.widget.measure)
+    app.wait(lambda: app.editor.measurements)
     picture("measure")
     picture("question", "Q")
     picture("sweep", *"WWWWWWG")

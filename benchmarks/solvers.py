@@ -11,7 +11,7 @@ import numpy as np
 from benchmarks.common import PICTURES, figure, on_all_cores, report, report_agreement, timed
 from benchmarks.plain_scip import plain_program
 from napari_vesselunc import reconstruct
-from napari_vesselunc.inference.perturb import perturbation_sample, perturbed
+from napari_vesselunc.inference.sampling.perturb import perturbation_sample, perturbed
 
 COUNTS = (10, 100, 1000, 10_000)
 COLOURS = {"perturb": "#0072b2", "gibbs": "#d55e00", "classifier": "#999999"}

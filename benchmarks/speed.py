@@ -8,7 +8,7 @@ from pathlib import Path
 
 from benchmarks.common import ROOT, SCRATCH, large_photograph, report, timed
 from napari_vesselunc import decide, measurements, reconstruct, save_review, write_results
-from napari_vesselunc.io.inputs import open_input
+from napari_vesselunc.opening import open_input
 from napari_vesselunc.settings import Settings
 
 COMMAND = Path(sys.executable).with_name("vesselunc")
@@ -92,7 +92,7 @@ def main(data, cases):
         seconds, peak = command("run", path, "-o", SCRATCH / "out")
         report(f"{name}: CLI seconds, MB", f"{seconds:.1f}, {peak:.0f}")
         review = reconstruct(path)
-        stages = ", ".join(f"{seconds:.2f}" for seconds in review.seconds.values())
+        stages = ", ".join(f"{seconds:.2f}" for seconds in review.snapshot.seconds.values())
         report(
             f"{name}: API seconds (candidates, MAP, sampling)",
             stages,

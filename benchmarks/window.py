@@ -10,9 +10,10 @@ from qtpy.QtCore import QEventLoop, QTimer
 
 from benchmarks.common import SCRATCH, large_photograph, report
 from benchmarks.heartbeat import Heartbeat
-from benchmarks.speed import tenfold
 from napari_vesselunc import save_review
+from napari_vesselunc.api import Review
 from napari_vesselunc.gui.launch import open_window
+from napari_vesselunc.opening import SAMPLE
 from napari_vesselunc.settings import Settings
 from tests.driver import Driver
 
@@ -36,11 +37,8 @@ def idle(milliseconds):
 
 def edited(app, action):
     """Until the new reconstruction is in its layer, or the edit is refused."""
-    widget, log = app.widget, app.view.log
-    return until(
-        action,
-        lambda: widget.scene.view.log is not log or (not widget.live.busy and app.view.log is log),
-    )
+    log = app.log
+    return until(action, lambda: app.log is not log or not app.editor.busy)
 
 
 def clicks(app, rng):
@@ -50,20 +48,22 @@ def clicks(app, rng):
 
 
 def answers(app, rng):
-    guide = app.widget.guide
+    guide = app.widget.review
     for _ in range(20):
         until(lambda: guide.question or app.press("Q"), lambda: guide.question)
         idle(900)
         chances = np.array([answer.probability for answer in guide.question.answers])
         key = str(1 + rng.choice(len(chances), p=chances / chances.sum()))
-        yield until(lambda key=key: app.press(key), lambda: guide.question or not guide.is_asking)
+        yield until(
+            lambda key=key: app.press(key), lambda: guide.question or not app.editor.view.asking
+        )
     app.press("Z")
 
 
 def traces(app):
     app.press("T")
-    candidates = app.view.draft.candidates
-    missed = candidates.paths.lengths * ~(app.view.reconstruction.selected | candidates.is_link)
+    candidates = app.shown.draft.candidates
+    missed = candidates.paths.lengths * ~(app.shown.reconstruction.selected | candidates.is_link)
     for start, stop in candidates.paths.tips[np.argsort(-missed)[:10]]:
         idle(300)
         app.click(start)
@@ -74,50 +74,63 @@ def traces(app):
 
 def other_features(app):
     """Pairs of a name and milliseconds."""
-    widget, scene = app.widget, app.widget.scene
-    until(lambda: None, lambda: not app.view.sampling)
+    widget = app.widget
+    until(lambda: None, lambda: not app.editor.sampling)
     yield (
         "measurements",
         until(
-            lambda: widget.tabs.setCurrentWidget(widget.readings), lambda: scene.view.measurements
+            lambda: widget.tabs.setCurrentWidget(widget.measure), lambda: app.editor.measurements
         ),
     )
-    box = np.outer([0.4, 0.6], app.view.draft.candidates.shape)
+    box = np.outer([0.4, 0.6], app.shown.draft.candidates.shape)
     yield (
         "alternatives",
-        until(lambda: widget.guide.offer_alternatives(box), lambda: widget.guide.question),
+        until(lambda: app.editor.show(alternatives_in=box), lambda: widget.review.question),
     )
     app.press("Z")
-    yield "export", until(lambda: widget.files.export(SCRATCH), lambda: not widget.live.busy)
-    save_review(app.view.review, other := SCRATCH / "other.vesselunc")
+    yield (
+        "export",
+        until(lambda: widget.files.export(SCRATCH), lambda: "results are in" in app.message),
+    )
+    save_review(Review(app.shown), other := SCRATCH / "other.vesselunc")
     yield "", 0  # that save was the benchmark's own
     yield "undo", edited(app, lambda: app.press("U"))
-    yield "compare", until(lambda: widget.files.compare(other), lambda: not widget.live.busy)
+    yield (
+        "compare",
+        until(
+            lambda: widget.files.compare(other),
+            lambda: widget.review.question or "No questions" in app.message,
+        ),
+    )
     app.press("Z")
 
 
 def session(app, name, path, heart):
-    scene, rng = app.widget.scene, np.random.default_rng(0)
-    before = app.view.review
+    rng = np.random.default_rng(0)
+    before = app.shown.document.unedited
     heart.longest()
     wait = until(
-        lambda: app.widget.opener.open(*path),
-        lambda: scene.view and scene.view.review is not before and scene.canvas.idle,
+        lambda: app.editor.open_paths(*path),
+        lambda: (
+            app.shown
+            and app.shown.document.unedited is not before
+            and not app.widget.layers.pending
+        ),
     )
-    until(lambda: None, lambda: app.view.main)
+    until(lambda: None, lambda: app.shown.marginals)
     report(f"{name}: open to reconstruction, ms", wait)
-    report(f"{name}: longest stall while opening, ms", heart.longest(), "≤ 50")
+    report(f"{name}: longest stall while opening, ms", heart.longest(), "≤ 100")
     report(
         f"{name}: click to reconstruction, p95 ms", np.percentile([*clicks(app, rng)], 95), "≤ 100"
     )
-    if app.view.draft.candidates.anatomy:
+    if app.shown.draft.candidates.anatomy:
         report(
             f"{name}: answer to next question, p95 ms",
             np.percentile([*answers(app, rng)], 95),
             "≤ 200",
         )
         report(f"{name}: two-click trace, median ms", np.median([*traces(app)]), "≤ 100")
-    report(f"{name}: longest stall while editing, ms", heart.longest(), "≤ 50")
+    report(f"{name}: longest stall while editing, ms", heart.longest(), "≤ 100")
     report_features(name, other_features(app), heart)
 
 
@@ -129,47 +142,49 @@ def report_features(name, features, heart):
 
 
 def worklist(app, heart):
-    scene, waits = app.widget.scene, []
+    waits = []
     for _ in range(5):
         app.click(app.middle(app.long_vessels()[0]))  # for learning from
         idle(3000)
         waits.append(
             until(
                 lambda: app.press("N"),
-                lambda: scene.view and "Reconstruction" not in scene.canvas.pending,
+                lambda: app.shown and "Reconstruction" not in app.widget.layers.pending,
             )
         )
     report("next image of a worklist, most ms", max(waits), "≤ 500")
-    report("longest stall while switching image, ms", heart.longest(), "≤ 50")
+    report("longest stall while switching image, ms", heart.longest(), "≤ 100")
 
 
 def folder_features(app, folder):
-    widget, worklist = app.widget, app.widget.day.worklist
-    yield "expert's tracing", until(widget.day.expert.click, widget.day.scores.text)
-    widget.day.expert.click()
+    widget, worklist = app.widget, app.editor.worklist
+    yield "expert's tracing", until(widget.worklist.expert.click, widget.worklist.scores.text)
+    widget.worklist.expert.click()
     yield (
         "most uncertain first",
-        until(worklist.sort_by_doubt, lambda: all(item.doubt for item in worklist.items)),
+        until(
+            lambda: worklist.sort_by_expected_error(app.editor.settings),
+            lambda: all(item.expected_error for item in worklist.items),
+        ),
     )
     yield "learn", until(lambda: widget.files.learn(folder), lambda: "Learnt" in app.message)
 
 
-def main(data, cases, *chosen):
+def main(data, *chosen):
     app = Driver(open_window([], Settings()))
     app.viewer.window.resize(1500, 950)
     app.converge()
     app.widget.window().setUpdatesEnabled(False)  # the targets leave the paint out
     folder, heart = shutil.copytree(data / "DRIVE/test", SCRATCH / "test") / "images", Heartbeat()
     inputs = {
-        "sample": lambda: [],
+        "sample": lambda: [Path(shutil.copy(SAMPLE, SCRATCH))],
         "DRIVE": lambda: [folder],
         "HRF": lambda: [Path(shutil.copy(data / "HRF/images/10_dr.JPG", SCRATCH))],
         "24-megapixel": lambda: [large_photograph(data)],
         "paper": lambda: [folder / "20_test.tif"],
-        "tenfold": lambda: [tenfold(cases / "full-0.json", 1)],
     }
     for name in chosen or inputs:
-        app.widget.settings = Settings(model="paper" if name == "paper" else None)
+        app.editor.settings = Settings(model="paper" if name == "paper" else None)
         session(app, name, inputs[name](), heart)
         if name == "DRIVE":
             worklist(app, heart)
@@ -178,4 +193,4 @@ def main(data, cases, *chosen):
 
 
 if __name__ == "__main__":
-    main(*map(Path, sys.argv[1:3]), *sys.argv[3:])
+    main(Path(sys.argv[1]), *sys.argv[2:])

@@ -7,8 +7,8 @@ _HOMES = {
     "reconstruct": "api",
     "settle": "api",
     "measurements": "api",
-    "write_results": "io.results",
-    "save_review": "io.autosave",
+    "write_results": "api",
+    "save_review": "api",
     "decide": "graph.edits",
     "InputError": "errors",
 }

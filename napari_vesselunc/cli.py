@@ -25,6 +25,8 @@ def parser() -> argparse.ArgumentParser:
         "--vessels", type=Path, metavar="MAP", help="another tool's vessel map, or a folder of them"
     )
 
+    add("--grader", metavar="NAME", help="default: your login's readings to edit, the final to run")
+
     top = argparse.ArgumentParser(
         "vesselunc", description="Retinal vessel trees with uncertainty. With no command: view."
     )
@@ -74,7 +76,7 @@ def _view(args: argparse.Namespace, settings: Settings) -> int:
 
         launch(args.paths, settings)
         return 0
-    from napari_vesselunc.io.sample import SAMPLE
+    from napari_vesselunc.opening import SAMPLE
 
     print("There is no display, so the results and an overlay picture go to results/.")
     return _run(

@@ -1,6 +1,7 @@
 """The choices that the CLI, the window and the Python API share. Light to import."""
 
 import os
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -27,6 +28,7 @@ class Settings:
     micrometres: float | None = None  # per pixel
     costs: Path | None = None  # a file from `vesselunc learn`
     vessels: Path | None = None  # another tool's vessel map
+    grader: str | None = None  # whose readings; by default the login's to edit, else the final ones
     weights: Path = WEIGHTS
 
     def __post_init__(self) -> None:
@@ -42,3 +44,14 @@ class Settings:
         }.items():
             if not holds:
                 raise InputError(rule)
+
+
+def parse_micrometres(text: str) -> float:
+    """Read a pixel size as typed. None is a thousand wide, so a comma is a decimal mark."""
+    if not (
+        match := re.fullmatch(r"(\d*[.,]?\d+(?:e[+-]?\d+)?)\s*(?:[uμ]m)?", text.strip().casefold())
+    ):
+        raise InputError(f"{text!r} is not a size in micrometres; correct it or leave it empty")
+    size = float(match[1].replace(",", "."))
+    Settings(micrometres=size)  # checks the range
+    return size

@@ -3,11 +3,11 @@
 import numpy as np
 
 from napari_vesselunc.graph.edits import Edit
-from napari_vesselunc.review import gestures, new_vessels, reshaping, sweep
+from napari_vesselunc.review.edits import gestures, new_vessels, reshaping, sweep
 
 
-def random_action(review, rng):
-    candidates = review.candidates
+def random_action(snapshot, rng):
+    candidates = snapshot.candidates
     edge, point = int(rng.integers(len(candidates))), rng.choice(candidates.paths.points)
     stroke = point + np.cumsum(rng.normal(0, 12 * candidates.scale, (4, 2)), axis=0)
     stroke[0] = point
@@ -19,5 +19,11 @@ def random_action(review, rng):
     choices += [(make, stroke) for make in on_strokes] + [(reshaping.cut, point)]
     choices += [(sweep.confirm_region, int(rng.integers(16)))]
     choices += [(lambda _, action: Edit(action), action) for action in ("undo", "undo", "redo")]
+    remarks = [
+        {"note": "hazy"},
+        {"status": "second opinion"},
+        {"micrometres": 15 / candidates.scale},
+    ]
+    choices += [(lambda _, k: Edit("remark", **remarks[k]), int(rng.integers(3)))]
     make, *arguments = choices[rng.integers(len(choices))]
-    return make(review, *arguments)
+    return make(snapshot, *arguments)

@@ -1,10 +1,13 @@
+import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
 
 from napari_vesselunc import reconstruct
-from napari_vesselunc.review.review import Review
+from napari_vesselunc.api import Review
+from napari_vesselunc.settings import Settings
 
 SAMPLES = Path(__file__).parents[1] / "sample_data"
 
@@ -37,11 +40,13 @@ def solved_sample():
 
 
 def editable(solved):
-    review = Review(
-        solved.base, solved.costs, solved.origin, solved.settings, (), solved.reconstruction.states
+    return Review(solved.snapshot)
+
+
+def change_document(review, **changes):
+    review.snapshot = replace(
+        review.snapshot, document=replace(review.snapshot.document, **changes)
     )
-    review.pixels, review.maps, review.marginals = solved.pixels, solved.maps, solved.marginals
-    return review
 
 
 @pytest.fixture
@@ -52,3 +57,29 @@ def phantom_review(solved_phantom):
 @pytest.fixture
 def sample_review(solved_sample):
     return editable(solved_sample)
+
+
+@pytest.fixture
+def window(qtbot):
+    from driver import Driver
+
+    from napari_vesselunc.gui.launch import open_window
+
+    viewers = []
+
+    def opened(*paths, **settings):
+        driver = Driver(open_window(list(paths), Settings(**{"samples": 512} | settings)))
+        viewers.append(driver.viewer)
+        driver.viewer.window.resize(1500, 950)
+        driver.wait(lambda: driver.shown or driver.message)
+        driver.settle()
+        return driver
+
+    yield opened
+    for viewer in viewers:
+        viewer.close()
+
+
+@pytest.fixture
+def photograph(tmp_path):
+    return shutil.copy(SAMPLES / "phantom.png", tmp_path / "phantom.png")

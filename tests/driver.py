@@ -2,7 +2,7 @@
 
 import numpy as np
 from qtpy.QtCore import QEvent, QPoint, QPointF, Qt
-from qtpy.QtGui import QMouseEvent
+from qtpy.QtGui import QMouseEvent, QWheelEvent
 from qtpy.QtTest import QTest
 from qtpy.QtWidgets import QApplication, QWidget
 
@@ -12,17 +12,21 @@ PLAIN = Qt.KeyboardModifier.NoModifier
 
 class Driver:
     def __init__(self, widget):
-        self.widget, self.viewer = widget, widget.viewer
+        self.widget, self.viewer, self.editor = widget, widget.viewer, widget.editor
         children = widget.window().findChildren(QWidget)
         self.canvas = next(child for child in children if child.inherits("QOpenGLWidget"))
 
     @property
-    def view(self):
-        return self.widget.live.view
+    def shown(self):
+        return self.editor.snapshot
+
+    @property
+    def log(self):
+        return self.shown.document.log
 
     @property
     def message(self):
-        return self.widget.banner.text.text()
+        return self.widget.banner.text.text().replace("\u200b", "")
 
     def wait(self, condition, seconds=300):
         for _ in range(100 * seconds):
@@ -33,18 +37,17 @@ class Driver:
 
     def settle(self):
         """Until all edits are made and drawn."""
-        live, scene = self.widget.live, self.widget.scene
         for _ in range(2):  # again, for what the workers signalled in the last moment
-            self.wait(lambda: not live.busy and scene.view is self.view and scene.canvas.idle)
+            self.wait(lambda: not self.editor.busy and not self.widget.layers.pending)
 
     def converge(self):
         self.settle()
-        self.wait(lambda: self.view and not self.view.sampling)
+        self.wait(lambda: self.shown and not self.editor.sampling)
         self.settle()
 
     def on_screen(self, point):
         camera = self.viewer.scene.camera
-        down, across = (np.asarray(point) - camera.center[-2:]) * camera.zoom
+        down, across = (self.widget.layers.to_world(point) - camera.center[-2:]) * camera.zoom
         return QPoint(
             round(self.canvas.width() / 2 + across), round(self.canvas.height() / 2 + down)
         )
@@ -57,8 +60,39 @@ class Driver:
         )
         QTest.qWait(30)  # napari throttles mouse moves
 
+    def leave(self):
+        QApplication.sendEvent(self.canvas, QEvent(QEvent.Type.Leave))
+
+    def scroll(self, control):
+        for notch in 120, -120, -120:
+            middle, still = QPointF(control.rect().center()), Qt.ScrollPhase.NoScrollPhase
+            event = QWheelEvent(
+                middle, middle, QPoint(), QPoint(0, notch), NO_BUTTON, PLAIN, still, False
+            )
+            QApplication.sendEvent(control, event)
+
+    def type(self, field, text):
+        field.selectAll()
+        QTest.keyClicks(field, text)
+        QTest.keyClick(field, Qt.Key.Key_Return)
+        self.settle()
+
+    def choose(self, choice, value):
+        """As a click in its list does."""
+        choice.show_value(value)
+        choice.activated.emit(choice.currentIndex())
+
     def click(self, point):
         QTest.mouseClick(self.canvas, LEFT, PLAIN, self.on_screen(point))
+
+    def double_click(self, point):
+        """The second click of two."""
+        places = QPointF(local := self.on_screen(point)), QPointF(self.canvas.mapToGlobal(local))
+        for kind, held in (
+            (QEvent.Type.MouseButtonDblClick, LEFT),
+            (QEvent.Type.MouseButtonRelease, NO_BUTTON),
+        ):
+            QApplication.sendEvent(self.canvas, QMouseEvent(kind, *places, LEFT, held, PLAIN))
 
     def drag(self, points):
         QTest.mousePress(self.canvas, LEFT, PLAIN, self.on_screen(points[0]))
@@ -78,9 +112,9 @@ class Driver:
 
     def long_vessels(self):
         """Selected edges, the longest first."""
-        lengths = self.view.draft.candidates.paths.lengths * self.view.reconstruction.selected
+        lengths = self.shown.candidates.paths.lengths * self.shown.reconstruction.selected
         return np.argsort(-lengths)[: np.count_nonzero(lengths)].tolist()
 
     def middle(self, edge):
-        path = self.view.draft.candidates.paths[edge]
+        path = self.shown.candidates.paths[edge]
         return path[len(path) // 2] if len(path) > 2 else path.mean(axis=0)

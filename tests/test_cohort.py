@@ -1,6 +1,7 @@
 import csv
 import json
 import multiprocessing
+import os
 import shutil
 import subprocess
 import sys
@@ -15,12 +16,14 @@ from conftest import SAMPLES
 from distributed import Client
 from filelock import FileLock
 from PIL import Image
+from test_photograph import dicom, pillow
 
 from napari_vesselunc import InputError, decide, reconstruct, save_review
 from napari_vesselunc.cli import main
 from napari_vesselunc.cohort import job, run
 from napari_vesselunc.cohort.pixel_sizes import read_pixel_sizes
-from napari_vesselunc.io.autosave import Autosave
+from napari_vesselunc.graph.edits import Edit
+from napari_vesselunc.opening import open_input
 
 
 @pytest.fixture(autouse=True)
@@ -33,11 +36,11 @@ def computed(monkeypatch):
     """Runs jobs in this process, which is cheaper, and lists the inputs that are worked on."""
     names = []
 
-    def counted(source, **settings):
+    def counted(source, settings, **options):
         names.append(source.name)
-        return reconstruct(source, **settings)
+        return open_input(source, settings, **options)
 
-    monkeypatch.setattr(job, "reconstruct", counted)
+    monkeypatch.setattr(job, "open_input", counted)
     monkeypatch.setattr(run, "on_processes", lambda jobs, _: ((j, job.run_job(j)) for j in jobs))
     return names
 
@@ -142,16 +145,15 @@ def test_dask_finishes_the_job_of_a_killed_worker(computed):
 
 def test_an_interrupted_run_resumes(computed, monkeypatch):
     graphs("in/a.json", "in/b.json", "in/c.json")
-    write = job.write_results
+    write = job.replace_results
 
-    def interrupted_at_b(review, folder):
-        measurements = write(review, folder)
+    def interrupted_at_b(folder, files):
+        write(folder, files)
         if folder.name == "b":
             raise KeyboardInterrupt
-        return measurements
 
     with monkeypatch.context() as patch:
-        patch.setattr(job, "write_results", interrupted_at_b)
+        patch.setattr(job, "replace_results", interrupted_at_b)
         assert vesselunc("in") == 130
     assert list(column("status").values()) == ["ok", "unfinished", "unfinished"]
     assert vesselunc("in") == 0
@@ -173,11 +175,11 @@ def test_only_what_changed_is_redone(computed, monkeypatch):
     Path("out/b/report.html").unlink()
     assert redone() == "b"
     review = reconstruct("in/b.json", sampler="none")
-    Autosave(review)
     review.apply(decide("reject", [0], present=False))
+    save_review(review, "in/b.json.vesselunc")
     assert redone() == "b" and result("b")["edges"][0]["fixed"] is False
     Path("in/b.json.vesselunc").unlink()
-    assert redone() == "b" and column("edits")["in/b.json"] == "1"  # from the user's own copy
+    assert redone() == "b" and column("edits")["in/b.json"] == "0"
     assert redone("--seed", "1") == "ab"
     monkeypatch.setattr(job, "version", lambda _: "99")
     assert redone("--seed", "1") == "ab"
@@ -188,8 +190,8 @@ def test_the_table_says_what_needs_review(computed):
     graphs("in/clear.json", probability=0.999)
     graphs("in/blurred.json")
     review = reconstruct("in/blurred.json", sampler="none")
-    Autosave(review)
-    review.mark("ungradable", "=cataract")
+    review.apply(Edit("set the status", status="ungradable", note="=cataract"))
+    save_review(review, "in/blurred.json.vesselunc")
     Path("in/notes.json").write_text('{"site": 3}')
     assert vesselunc("in") == 0
     blurred, clear, doubtful = table().values()
@@ -202,7 +204,7 @@ def test_the_table_says_what_needs_review(computed):
 
 def test_a_folder_of_reviews_alone(computed, phantom_review):
     Path("in").mkdir()
-    phantom_review.mark("done")
+    phantom_review.apply(Edit("set the status", status="done"))
     save_review(phantom_review, Path("in/eye.png.vesselunc"))
     save_review(phantom_review, Path("in/eye.png.earlier-17.vesselunc"))
     assert vesselunc("in") == 0
@@ -324,3 +326,84 @@ def test_vessel_maps_are_matched_by_stem(computed, capsys):
     assert vesselunc("in", "--vessels", "in/maps/A.tif") == 1
     unmatched, shared = capsys.readouterr().err.splitlines()
     assert "no vessel map" in unmatched and "must be a folder" in shared
+
+
+@pytest.mark.parametrize(
+    "option",
+    ["--costs", "--vessels", "--pixel-sizes", "--scheduler=nonsense://", "--sampler=exact"],
+)
+def test_a_bad_option_leaves_the_results_as_they_were(computed, capsys, option):
+    shutil.copy(SAMPLES / "phantom.png", ".")
+    assert vesselunc("phantom.png", "--gap", "0.01") == 0
+    before = {path: path.read_bytes() for path in Path("out/phantom").glob("[!.]*")}
+    assert (
+        vesselunc(
+            "phantom.png", "--gap", "0.01", *([option] if "=" in option else [option, "typo"])
+        )
+        == 1
+    )
+    assert {path: path.read_bytes() for path in Path("out/phantom").glob("[!.]*")} == before
+    is_the_inputs_fault = "exact" in option
+    assert ("phantom.png" in capsys.readouterr().err) == is_the_inputs_fault
+    assert column("status") == {"phantom.png": "failed" if is_the_inputs_fault else "ok"}
+
+
+def test_every_file_is_run_or_listed_with_a_reason(computed, capsys):
+    pixels = np.asarray(Image.open(SAMPLES / "phantom.png"))
+    run = {
+        "in/IM000001": dicom(pixels),
+        "in/1.2.840.7": dicom(pixels)[132:],
+        "in/a.jfif": pillow(pixels, "JPEG"),
+    }
+    run |= {
+        "far/b.jp2": pillow(pixels, "JPEG2000"),
+        os.fsdecode(b"in/\xe9.png"): pillow(pixels, "PNG"),
+    }
+    passed = {
+        "in/AV/c.png": b"",
+        "in/manual/d.png": b"",
+        "in/e_mask.gif": b"",
+        "in/notes.txt": b"notes",
+        "in/.f.png": b"",
+    }
+    for name, contents in (run | passed).items():
+        Path(name).parent.mkdir(parents=True, exist_ok=True)
+        Path(name).write_bytes(contents)
+    for link, target in {"in/linked": "../far", "in/loop.png": "loop.png", "in/again": "."}.items():
+        Path(link).symlink_to(target)
+    assert vesselunc("in", "--sampler", "none", "--gap", "0.01") == 1
+    ok = {name.replace("\udce9", "\ufffd"): "ok" for name in run}
+    assert column("status") == ok | {"in/loop.png": "failed"}
+    with Path("out/passed_over.csv").open(encoding="utf-8-sig") as file:
+        listed = {os.path.relpath(row["file"]) for row in csv.DictReader(file) if row["reason"]}
+    assert listed == {*passed, "in/again"}
+    assert "in/AV/c.png: passed over" in capsys.readouterr().out
+
+
+def test_one_photograph_gives_one_row(computed):
+    Path("in").mkdir()
+    shutil.copy(SAMPLES / "phantom.png", "in/eye.png")
+    review = reconstruct("in/eye.png", sampler="none")
+    review.apply(decide("reject", [0], present=False))
+    save_review(review, "in/eye.png.vesselunc")
+    save_review(review, "in/second opinion.vesselunc")
+    assert vesselunc("in") == 0
+    assert column("edits") == {"in/eye.png": "1"}
+    Path("in/eye.png").rename("in/left.png")
+    assert vesselunc("in") == 0
+    assert column("edits") == {"in/left.png": "1"}
+    assert "eye.png.vesselunc" in column("notice")["in/left.png"]
+
+
+def test_full_paths_from_another_machine_name_their_inputs(computed):
+    graphs("p/a.json", "q/a.json", "r/a.json")
+    rows = ["C:\\study\\p\\a.json,2", "/mnt/study/q/a,3", "C:\\study\\s\\a.json,4"]
+    Path("sizes.csv").write_text("\n".join(["image,micrometres", *rows]))
+    assert vesselunc("p", "q", "r", "--pixel-sizes", "sizes.csv") == 0
+    assert list(column("micrometres_per_pixel").values()) == ["2", "3", ""]
+
+
+def test_a_graph_past_the_limit_is_refused_unread(computed, capsys):
+    Path("a.json").write_text(json.dumps({"edges": [0] * 50_001}))
+    assert vesselunc("a.json") == 1
+    assert "more than 50,000 edges" in capsys.readouterr().err

@@ -10,7 +10,7 @@ import pytest
 from conftest import SAMPLES
 
 from napari_vesselunc.cli import main, parser
-from napari_vesselunc.gui.mouse import TOOLS
+from napari_vesselunc.gui.tools import TOOLS
 
 ROOT = SAMPLES.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

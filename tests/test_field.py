@@ -80,6 +80,8 @@ def test_points_return_from_the_frame(clean):
         (CLEAN[::8, ::8], "too small"),
         (np.pad(CLEAN[::8, ::8], [(200, 200), (200, 200), (0, 0)]), "too small"),
         (CLEAN[300:400], "too narrow"),
+        (np.hstack([CLEAN, CLEAN[:, ::-1]]), "two eyes"),
+        (np.vstack([bordered(CLEAN, 0)] * 2), "two eyes"),
         *((np.full_like(CLEAN, level), "blank") for level in (0, 128, 255)),
     ],
 )

@@ -10,21 +10,22 @@ from hypothesis import strategies as st
 
 from napari_vesselunc.errors import InputError
 from napari_vesselunc.graph.model import paper_model
-from napari_vesselunc.inference import gibbs, moves
+from napari_vesselunc.inference import moves
 from napari_vesselunc.inference.block_move import move_blocks
 from napari_vesselunc.inference.block_plan import plan_blocks
-from napari_vesselunc.inference.branching import minimum_branching
-from napari_vesselunc.inference.dual import decompose, never
-from napari_vesselunc.inference.exact import exact_marginals
-from napari_vesselunc.inference.ilp import solve_ilp
-from napari_vesselunc.inference.parts import bridges, parts
-from napari_vesselunc.inference.perturb import (
+from napari_vesselunc.inference.map.branching import minimum_branching
+from napari_vesselunc.inference.map.bridges import bridges, parts
+from napari_vesselunc.inference.map.dual import decompose, never
+from napari_vesselunc.inference.map.ilp import solve_ilp
+from napari_vesselunc.inference.map.solve import has_solution, solve, solve_parts
+from napari_vesselunc.inference.sampling import gibbs
+from napari_vesselunc.inference.sampling.exact import exact_marginals
+from napari_vesselunc.inference.sampling.perturb import (
     perturbation_marginals,
     perturbation_sample,
     perturbed,
 )
-from napari_vesselunc.inference.solve import has_solution, solve, solve_parts
-from napari_vesselunc.inference.tally import marginals_of
+from napari_vesselunc.inference.sampling.tally import marginals_of
 
 problems = st.builds(Problem, st.integers(0, 10**6), st.sampled_from([1, 2]), st.booleans())
 CHOSEN = list(product(range(4), [1, 2], [False, True]))
@@ -211,7 +212,7 @@ def test_parts_cut_at_bridges_bound_the_whole(seed):
 def test_a_graph_too_large_for_the_ilp_gets_a_valid_result_with_a_true_bound(monkeypatch):
     model = lattice(12)
     optimum = solve(model, 0).best.energy
-    monkeypatch.setattr("napari_vesselunc.inference.solve._LARGEST_ILP", 10)
+    monkeypatch.setattr("napari_vesselunc.inference.map.solve._LARGEST_ILP", 10)
     best = solve(model, 0).best
     assert is_valid_forest(model.ends, best.states, 1)
     assert best.lower_bound - 1e-6 <= optimum <= best.energy + 1e-6
@@ -235,7 +236,7 @@ def test_enumeration_refuses_a_large_graph():
 def test_bridges_are_the_edges_whose_removal_parts_their_ends(seed):
     rng = np.random.default_rng(seed)
     ends = np.array([rng.choice(12, 2, replace=False) for _ in range(rng.integers(1, 18))])
-    for edge, is_bridge in enumerate(bridges(ends, 12)):
+    for edge, is_bridge in enumerate(bridges(ends)):
         rest = nx.empty_graph(12)
         rest.add_edges_from(np.delete(ends, edge, axis=0).tolist())
         assert is_bridge != nx.has_path(rest, *ends[edge])

@@ -9,12 +9,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from benchmarks import measurements_phantom as phantom
-from benchmarks.measurements_masks import from_masks, painted
 from benchmarks.measurements_phantom import DISC, Vessel, exact_candidates, eye, truth, wave
 from napari_vesselunc.graph.candidates import Candidates
 from napari_vesselunc.graph.polylines import Polylines
 from napari_vesselunc.measure import Measurer
 from napari_vesselunc.measure.keys import QUANTITIES
+from training.expert_trees import from_masks, painted
 
 seeded = settings(max_examples=12, deadline=None, derandomize=True, database=None)
 

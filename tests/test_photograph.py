@@ -12,12 +12,17 @@ from pydicom import Dataset, uid
 from pydicom.encaps import encapsulate
 
 from napari_vesselunc.errors import InputError
-from napari_vesselunc.io.photograph import as_rgb, read_photograph, read_vessel_map
+from napari_vesselunc.gui.plugin import get_reader
+from napari_vesselunc.io.images.photograph import read_photograph, read_vessel_map
+from napari_vesselunc.io.images.pixels import as_rgb
 
 RGB = np.ascontiguousarray(skimage.data.retina()[100:1300:6, ::6])
 GREY = np.ascontiguousarray(RGB[..., 1])
 WIDE = RGB * np.uint16(257)
 DEEP = np.random.default_rng(0).integers(0, 2**16, RGB.shape, np.uint16)
+PLANES = np.ascontiguousarray(np.moveaxis(RGB, 2, 0))
+LUTS = [np.uint8(np.outer(primary, range(256))) for primary in np.eye(3)]
+ADOBE = b"\xff\xee\x00\x0eAdobe\x00\x64\x00\x00\x00\x00\x01"
 PATIENT = "Doe^Jane"
 
 
@@ -60,6 +65,7 @@ def stored(tmp_path):
     return store
 
 
+JPEG = pillow(RGB, "JPEG", quality=95)
 LOSSLESS = {
     "LZW.TIF": tiff(RGB, compression="lzw"),
     "16 bits.tiff": tiff(WIDE, compression="lzw", byteorder=">"),
@@ -75,6 +81,26 @@ LOSSLESS = {
     "16 bits.ppm": ppm(WIDE),
     "eye.bmp": pillow(RGB, "BMP"),
     "eye.webp": pillow(RGB, "WEBP", lossless=True),
+    "composite.tif": tiff(PLANES, imagej=True, metadata={"axes": "CYX"}),
+    "tinted.tif": tiff(PLANES[::-1], imagej=True, metadata={"axes": "CYX", "LUTs": LUTS[::-1]}),
+    "eye.ome.tif": tiff(PLANES, ome=True, photometric="minisblack", metadata={"axes": "CYX"}),
+    "named.ome.tif": tiff(
+        PLANES[::-1],
+        ome=True,
+        photometric="minisblack",
+        metadata={"axes": "CYX", "Channel": {"Name": ["Blue", "Green", "Red"]}},
+    ),
+    "eye.jp2": pillow(RGB, "JPEG2000"),
+    "no preamble": dicom(RGB)[132:],
+    "12 bits.dcm": dicom(
+        RGB * np.uint16(16),
+        bits=12,
+        syntax=uid.JPEG2000Lossless,
+        PhotometricInterpretation="YBR_RCT",
+        frame=imagecodecs.jpeg2k_encode(
+            RGB * np.uint16(16), codecformat="j2k", reversible=True, bitspersample=12
+        ),
+    ),
     "IM000001": dicom(RGB),
     "1.2.840.7": dicom(WIDE, bits=16),
     "tiff preamble.dcm": dicom(RGB, preamble=b"II*\0".ljust(128, b"\0")),
@@ -118,6 +144,10 @@ def test_twelve_bits_fill_the_range(stored):
         *(pillow(RGB, kind, "P") for kind in ("PNG", "GIF", "TIFF", "BMP")),
         dicom(np.asarray(Image.fromarray(RGB).convert("YCbCr")), "YBR_FULL"),
         dicom(RGB, "YBR_FULL", syntax=uid.JPEGBaseline8Bit, frame=pillow(RGB, "JPEG", quality=95)),
+        *(
+            dicom(RGB, colours, syntax=uid.JPEGBaseline8Bit, frame=JPEG[:20] + ADOBE + JPEG[20:])
+            for colours in ("YBR_FULL", "RGB")
+        ),
     ],
     ids=lambda contents: str(len(contents)),
 )
@@ -160,7 +190,7 @@ def test_exif_orientation(stored, kind, mode, orientation):
         ({}, None, None),
         ({"PixelSpacing": [0.05, 0.05], "ImageLaterality": "L"}, 50, "left"),
         ({"PixelSpacing": [1, 1], "Laterality": "R"}, None, "right"),
-        ({"PixelSpacing": [0.05, 0.07], "ImageLaterality": "B"}, None, None),
+        ({"PixelSpacing": [0.05, 0.07], "ImageLaterality": "B"}, 70, None),
         ({"PixelSpacing": [0.05, 0.05], "Modality": "OT"}, None, None),
         ({"PixelSpacing": None}, None, None),
     ],
@@ -168,6 +198,38 @@ def test_exif_orientation(stored, kind, mode, orientation):
 def test_dicom_scale_and_eye(stored, tags, micrometres, eye):
     photograph = read_photograph(stored(dicom(RGB, **tags)))
     assert (photograph.micrometres, photograph.eye) == (micrometres, eye)
+
+
+@pytest.mark.parametrize(
+    "encode",
+    [
+        lambda tall: dicom(tall, PixelSpacing=[0.025, 0.05]),
+        lambda tall: dicom(tall, PixelAspectRatio=[1, 2]),
+        lambda tall: tiff(tall, resolution=(100, 200)),
+        lambda tall: tiff(tall, ome=True, metadata={"PhysicalSizeY": 5, "PhysicalSizeX": 10}),
+        lambda tall: pillow(tall, "PNG", dpi=(127, 254)),
+    ],
+)
+def test_oblong_pixels_are_made_square(stored, encode):
+    np.testing.assert_array_equal(
+        read_photograph(stored(encode(RGB.repeat(2, axis=0)))).pixels, RGB
+    )
+
+
+def test_a_thumbnail_is_not_the_picture_and_a_second_picture_is_named(tmp_path):
+    with tifffile.TiffWriter(path := tmp_path / "a.tif") as file:
+        file.write(RGB[::8, ::8], subfiletype=1)
+        file.write(RGB)
+        file.write(RGB[::-1])
+    photograph = read_photograph(path)
+    np.testing.assert_array_equal(photograph.pixels, RGB)
+    assert "2 pictures" in photograph.notice
+
+
+def test_napari_is_offered_only_ophthalmic_dicom(stored):
+    assert get_reader(str(stored(dicom(RGB), "eye.dcm")))
+    ct = dicom(GREY, "MONOCHROME2", Modality="CT", SOPClassUID=uid.CTImageStorage)
+    assert get_reader(str(stored(ct, "ct.dcm"))) is None
 
 
 def test_header_text_never_escapes(stored, caplog, recwarn):
@@ -195,8 +257,10 @@ def huge_png(side):
         (dicom(RGB, Rows=20_000, Columns=20_000), "150 megapixels"),
         (dicom(np.stack([RGB, RGB])), "several frames"),
         (dicom(RGB, syntax=uid.MPEG2MPML, frame=b"film"), "compression"),
+        (tiff(PLANES, photometric="minisblack"), "whether its three pages"),
+        (tiff(PLANES[:2], imagej=True, metadata={"axes": "CYX"}), "which of its 2 channels"),
     ],
-    ids=range(7),
+    ids=range(9),
 )
 def test_refusals_name_the_cause(stored, contents, cause):
     with pytest.raises(InputError, match=cause):
@@ -238,8 +302,12 @@ MASK = GREY > 80
         pillow(MASK * np.uint16(65535), "PNG"),
         pillow(MASK[..., None] * np.uint8([0, 0, 255]), "PNG"),
         tiff(MASK.astype(float)),
+        pillow(
+            MASK[..., None] * np.uint8([[250, 0, 0]] * 99 + [[0, 40, 110]] * 101)[:, None], "PNG"
+        ),
+        pillow(MASK * np.uint8([76] * 99 + [29] * 101)[:, None], "PNG"),
     ],
-    ids=range(8),
+    ids=range(10),
 )
 def test_masks(stored, contents):
     np.testing.assert_array_equal(read_vessel_map(stored(contents)), np.float32(MASK), strict=True)

@@ -7,7 +7,7 @@ from napari_vesselunc.errors import InputError
 from napari_vesselunc.imaging.field import standard_frame
 from napari_vesselunc.imaging.network import score_maps
 from napari_vesselunc.imaging.quality import require_retina
-from napari_vesselunc.io.photograph import as_rgb
+from napari_vesselunc.io.images.pixels import as_rgb
 
 RETINA = skimage.data.retina()
 NOISE = np.random.default_rng(0).random((500, 500, 3))

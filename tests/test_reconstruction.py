@@ -11,8 +11,8 @@ from conftest import SAMPLES
 from napari_vesselunc import InputError, reconstruct
 from napari_vesselunc.graph.candidates import Candidates
 from napari_vesselunc.graph.polylines import Polylines
-from napari_vesselunc.io.node_link import result_graph
-from napari_vesselunc.io.photograph import read_photograph
+from napari_vesselunc.io.exports.graph_json import result_graph
+from napari_vesselunc.io.images.photograph import read_photograph
 from napari_vesselunc.learn.labels import Labels
 from napari_vesselunc.learn.scores import Scorer, calibration_error
 
@@ -40,7 +40,9 @@ def test_the_retina_model_finds_the_phantoms_trees(solved_phantom, scorer):
 
 def test_direction_runs_away_from_the_disc(solved_phantom):
     edges = [
-        e for e in result_graph(solved_phantom)["edges"] if e["selected"] and len(e["path"]) > 30
+        e
+        for e in result_graph(solved_phantom.snapshot)["edges"]
+        if e["selected"] and len(e["path"]) > 30
     ]
     order = np.vstack([vessel["path"] for vessel in TRUTH["vessels"]])
 
@@ -67,11 +69,13 @@ def test_results_are_in_the_photographs_own_pixels(solved_phantom):
 
 def test_a_disc_out_of_view_is_null():
     crop = read_photograph(SAMPLES / "retina.jpg").pixels[:, 520:]
-    assert result_graph(reconstruct(crop, sampler="none"))["graph"]["disc"] is None
+    assert result_graph(reconstruct(crop, sampler="none").snapshot)["graph"]["disc"] is None
 
 
 def test_graph_json_keeps_the_contract(solved_sample):
-    graph = nx.node_link_graph(json.loads(json.dumps(result_graph(solved_sample))), edges="edges")
+    graph = nx.node_link_graph(
+        json.loads(json.dumps(result_graph(solved_sample.snapshot))), edges="edges"
+    )
     chosen = graph.edge_subgraph(edge[:2] for edge in graph.edges(data="selected") if edge[2])
     assert nx.is_branching(chosen) and max(degree for _, degree in chosen.out_degree) == 2
     assert (
@@ -103,7 +107,7 @@ def test_ids_fixed_values_and_swapped_ends(tmp_path):
             edge["source"], edge["target"] = f"n{edge['target']}", f"n{edge['source']}"
         data["edges"][0]["fixed"], data["edges"][3]["fixed"] = False, True
 
-    edges = result_graph(reconstruct(written(tmp_path, change), sampler="exact"))["edges"]
+    edges = result_graph(reconstruct(written(tmp_path, change), sampler="exact").snapshot)["edges"]
     assert [(edges[k]["fixed"], edges[k]["selected"], edges[k]["marginal"]) for k in (0, 3)] == [
         (False, False, 0),
         (True, True, 1),
@@ -132,7 +136,7 @@ def test_bad_graphs_are_refused_with_the_cause(tmp_path, change, message):
 @pytest.mark.parametrize("sampler", ["gibbs", "perturb", "exact", "none"])
 def test_a_graph_without_edges(tmp_path, sampler):
     review = reconstruct(written(tmp_path, lambda data: data.update(edges=[])), sampler=sampler)
-    assert result_graph(review)["graph"]["energy"] == 0
+    assert result_graph(review.snapshot)["graph"]["energy"] == 0
 
 
 def test_scores_of_a_drawing_that_covers_half_of_a_line():

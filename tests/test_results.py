@@ -1,18 +1,22 @@
 import csv
 import json
+import os
 import tracemalloc
 from dataclasses import replace
 from html.parser import HTMLParser
 
+import cv2
 import networkx as nx
 import numpy as np
 import pytest
+from conftest import SAMPLES, change_document
 from PIL import Image
 
 from napari_vesselunc import measurements, reconstruct, write_results
-from napari_vesselunc.io import results
-from napari_vesselunc.io.formats.masks import masks
-from napari_vesselunc.io.formats.tables import table
+from napari_vesselunc.graph.edits import Edit
+from napari_vesselunc.io.exports import results
+from napari_vesselunc.io.exports.masks import masks
+from napari_vesselunc.io.exports.tables import table
 
 RETINA_ONLY = {"vessels.png", "arteries_veins.png"}
 
@@ -106,7 +110,7 @@ def test_the_csv_agrees_with_the_api(written, solved_phantom):
 def test_masks_are_labels_in_rite_colours(written, solved_phantom):
     vessels = np.asarray(Image.open(written / "vessels.png"))
     kinds = np.asarray(Image.open(written / "arteries_veins.png"))
-    assert kinds.shape == solved_phantom.pixels.shape
+    assert kinds.shape == solved_phantom.snapshot.pixels.shape
     assert (vessels == 255 * kinds.any(axis=2)).all()
     candidates, states = solved_phantom.candidates, solved_phantom.reconstruction.states
     for edge in np.flatnonzero(states):
@@ -126,8 +130,10 @@ def test_a_vessel_is_drawn_at_its_width(solved_phantom):
 
 def test_the_report_stands_alone_and_keeps_text_as_text(phantom_review, tmp_path):
     name, note = "<b>{{ 7 * 7 }}</b>.png", '<script src="x"></script> & more'
-    phantom_review.origin = replace(phantom_review.origin, name=name)
-    phantom_review.mark(note=note)
+    change_document(
+        phantom_review, subject=replace(phantom_review.snapshot.document.subject, name=name)
+    )
+    phantom_review.apply(Edit("write a note", note=note))
     write_results(phantom_review, tmp_path)
     page = Page(tmp_path / "report.html")
     assert all(words in page.text for words in (name, note, "research software", "90% interval"))
@@ -143,7 +149,7 @@ def test_spreadsheets_get_no_formulas(text):
 
 def test_an_ungradable_image_loses_its_measurements_and_labels(phantom_review, tmp_path):
     write_results(phantom_review, tmp_path)
-    phantom_review.mark("ungradable")
+    phantom_review.apply(Edit("set the status", status="ungradable"))
     assert write_results(phantom_review, tmp_path) == []
     assert not names_in(tmp_path) & {"measurements.csv", "segments.csv", *RETINA_ONLY}
     page = Page(tmp_path / "report.html")
@@ -174,16 +180,23 @@ def test_a_candidate_graph_gets_what_applies(tmp_path, options):
     assert (len(graph), len(graph.edges)) == (4, 3)
 
 
-def test_a_failed_write_leaves_no_graph(tmp_path, monkeypatch):
-    review, write = fork(tmp_path), results.write_atomically
-    write_results(review, tmp_path / "out")
+def test_a_failed_write_leaves_the_earlier_results(tmp_path, monkeypatch):
+    write_results(fork(tmp_path), out := tmp_path / "out")
+    before, room = {path: path.read_bytes() for path in out.iterdir()}, iter(range(3))
 
-    def disk_fills(path, data):
-        if path.name == "report.html":
+    def disk_fills(_):
+        if next(room, None) is None:
             raise OSError("the disk is full")
-        write(path, data)
 
-    monkeypatch.setattr(results, "write_atomically", disk_fills)
+    monkeypatch.setattr(os, "fsync", disk_fills)
     with pytest.raises(OSError, match="full"):
-        write_results(review, tmp_path / "out")
-    assert "graph.json" not in names_in(tmp_path / "out")
+        write_results(fork(tmp_path, probability=0.01), out)
+    assert {path: path.read_bytes() for path in out.iterdir()} == before
+
+
+def test_a_name_stamped_in_the_surround_is_not_exported(tmp_path):
+    pixels = np.pad(np.asarray(Image.open(SAMPLES / "phantom.png")), [(60, 0), (0, 0), (0, 0)])
+    cv2.putText(pixels, "DOE, Jane 1961", (5, 40), 0, 1.2, (255, 255, 255), 3)
+    write_results(reconstruct(pixels, sampler="none"), tmp_path)
+    overlay = np.asarray(Image.open(tmp_path / "overlay.png"))
+    assert overlay[:70].max() == 0 and overlay[400:600].mean() > 30

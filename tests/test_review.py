@@ -1,5 +1,3 @@
-import subprocess
-import sys
 from contextlib import suppress
 from itertools import combinations
 
@@ -10,17 +8,14 @@ from brute_force import is_valid_forest
 from conftest import SAMPLES, editable
 from scipy.spatial.distance import cdist
 
-from napari_vesselunc import InputError, decide, measurements, reconstruct, save_review, settle
-from napari_vesselunc.graph.edits import Draft
+from napari_vesselunc import InputError, decide, reconstruct, save_review, settle
+from napari_vesselunc.graph.edits import VEIN, Draft, Edit
 from napari_vesselunc.graph.junctions import connected
-from napari_vesselunc.inference import block_plan, gibbs
-from napari_vesselunc.measure import measurer
-from napari_vesselunc.review import gestures, new_vessels, reshaping
-from napari_vesselunc.review.alternatives import alternatives, exemplars, within
-from napari_vesselunc.review.compare import disagreements
 from napari_vesselunc.review.conflicts import ConflictError
-from napari_vesselunc.review.questions import Queue
-from napari_vesselunc.review.warm_up import warm_up
+from napari_vesselunc.review.edits import gestures, new_vessels, reshaping, sweep
+from napari_vesselunc.review.questions.alternatives import alternatives, exemplars, within
+from napari_vesselunc.review.questions.compare import disagreements
+from napari_vesselunc.review.questions.queue import Queue
 
 
 def longest(review):
@@ -32,17 +27,19 @@ def middle(review, edge):
     return path[len(path) // 2]
 
 
-def test_a_contradiction_names_only_the_edits_involved():
+def test_a_contradiction_lifts_the_oldest_decision_involved():
     review = reconstruct(SAMPLES / "small_graph.json", sampler="none")
     for edge in (1, 6, 2):
-        review.apply(gestures.accept(review, edge))
-    with pytest.raises(ConflictError, match=r"no. 1 \(accept\), no. 3 \(accept\)$") as caught:
-        review.apply(gestures.accept(review, 3))  # closes the triangle
-    assert len(review.log) == 3
+        review.apply(gestures.accept(review.snapshot, edge))
+    with pytest.raises(
+        ConflictError, match=r"1 decision of your earlier edit no. 1 \(accept\)$"
+    ) as caught:
+        review.apply(gestures.accept(review.snapshot, 3))  # closes the triangle
+    assert len(review.snapshot.document.log) == 3
     review.apply(caught.value.remedy)
-    assert np.flatnonzero(review.draft.values[:, 0] == 1).tolist() == [3, 6]
+    assert np.flatnonzero(review.snapshot.draft.values[:, 0] == 1).tolist() == [2, 3, 6]
     review.undo()
-    assert np.flatnonzero(review.draft.values[:, 0] == 1).tolist() == [1, 2, 6]
+    assert np.flatnonzero(review.snapshot.draft.values[:, 0] == 1).tolist() == [1, 2, 6]
 
 
 @pytest.mark.parametrize("sampler", ["gibbs", "perturb", "exact"])
@@ -56,7 +53,7 @@ def test_marginals_are_conditional_on_edits(sampler):
 
 def test_an_edit_leaves_far_vessels_alone(sample_review):
     before = sample_review.reconstruction.states
-    sample_review.apply(gestures.accept(sample_review, longest(sample_review)))
+    sample_review.apply(gestures.accept(sample_review.snapshot, longest(sample_review)))
     assert np.array_equal(sample_review.reconstruction.states, before)
 
 
@@ -65,7 +62,7 @@ def test_one_kind_edit_carries_through_a_locked_tree(phantom_review):
     tree = connected(review.candidates, review.reconstruction.states, edge, past_forks=True)
     review.apply(decide("accept", tree, present=True))
     before = review.reconstruction.states[tree] % 2
-    review.apply(gestures.swap_kind(review, edge))
+    review.apply(gestures.swap_kind(review.snapshot, edge))
     assert len(tree) > 10 and (review.reconstruction.states[tree] % 2 != before).all()
 
 
@@ -73,9 +70,9 @@ def test_a_trace_follows_the_vessel_and_measures_it(phantom_review):
     review = phantom_review
     edge = longest(review)
     path, width = review.candidates.paths[edge], review.candidates.anatomy.edges["width"][edge]
-    review.apply(gestures.reject(review, edge))
+    review.apply(gestures.reject(review.snapshot, edge))
     count = len(review.candidates)
-    review.apply(new_vessels.trace(review, path[0], path[-1]))
+    review.apply(new_vessels.trace(review.snapshot, path[0], path[-1]))
     assert review.reconstruction.selected[count]
     assert cdist(review.candidates.paths[count], path).min(axis=1).max() < 2
     assert review.candidates.anatomy.edges["width"][count] == pytest.approx(width, rel=0.35)
@@ -94,7 +91,7 @@ def test_a_drawn_branch_joins_its_parent_without_breaking_it(phantom_review):
     normal = review.candidates.paths.tangents[review.candidates.paths.owner == edge].mean(axis=0)[
         ::-1
     ] * [1, -1]
-    review.apply(new_vessels.freehand(review, np.array([start, start + 22 * normal])))
+    review.apply(new_vessels.freehand(review.snapshot, np.array([start, start + 22 * normal])))
     assert {count, *tree} <= set(
         connected(review.candidates, review.reconstruction.states, edge, past_forks=True)
     )
@@ -106,11 +103,11 @@ def test_a_drawn_branch_joins_its_parent_without_breaking_it(phantom_review):
 def test_cut_then_join(phantom_review):
     review, edge = phantom_review, longest(phantom_review)
     point, other_half = middle(review, edge), len(review.candidates)
-    review.apply(reshaping.cut(review, point))
+    review.apply(reshaping.cut(review.snapshot, point))
     assert other_half not in connected(
         review.candidates, review.reconstruction.states, edge, past_forks=False
     )
-    review.apply(reshaping.join(review, *review.candidates.paths[other_half + 1]))
+    review.apply(reshaping.join(review.snapshot, *review.candidates.paths[other_half + 1]))
     assert other_half in connected(
         review.candidates, review.reconstruction.states, edge, past_forks=False
     )
@@ -122,17 +119,22 @@ def test_random_actions_keep_a_valid_forest_that_reopens_whole(sample_review, se
     for _ in range(50):
         with suppress(InputError):
             try:
-                review.apply(random_action(review, rng))
+                review.apply(random_action(review.snapshot, rng))
             except ConflictError as conflict:
                 review.apply(conflict.remedy)
         states = review.reconstruction.states
-        assert review.draft.allowed()[np.arange(len(states)), states].all()
-    assert len(review.log) > 25 and is_valid_forest(review.candidates.ends, states, 2)
+        assert review.snapshot.draft.allowed()[np.arange(len(states)), states].all()
+    assert len(review.snapshot.document.log) > 25 and is_valid_forest(
+        review.candidates.ends, states, 2
+    )
     save_review(review, tmp_path / "a.vesselunc")
     again = reconstruct(tmp_path / "a.vesselunc", sampler="none")
-    assert again.log == review.log and again.edit_count == review.edit_count
+    assert (
+        again.snapshot.document.log == review.snapshot.document.log
+        and again.snapshot.draft.edit_count == review.snapshot.draft.edit_count
+    )
     assert np.array_equal(again.candidates.paths.points, review.candidates.paths.points)
-    assert np.array_equal(again.model.weights, review.model.weights)
+    assert np.array_equal(again.snapshot.model.weights, review.snapshot.model.weights)
 
 
 def test_the_first_question_is_the_one_that_settles_most():
@@ -148,17 +150,17 @@ def test_the_first_question_is_the_one_that_settles_most():
 
 def test_answers_hold_and_lower_the_expected_error(sample_review):
     review = sample_review
-    queue = first = Queue(review.draft, review.marginals.samples)
+    queue = first = Queue(review.snapshot.draft, review.marginals.samples)
     for rank in range(15):
         for answer in queue[rank].answers:
-            allowed = review.draft.after(answer.edit, 0).allowed()
+            allowed = review.snapshot.draft.after(answer.edit, 0).allowed()
             assert allowed[np.arange(len(allowed)), answer.preview].all()
     for _ in range(6):
         review.apply(max(queue[0].answers, key=lambda answer: answer.probability).edit)
-        queue = Queue(review.draft, settle(review).marginals.samples)
+        queue = Queue(review.snapshot.draft, settle(review).marginals.samples)
     assert queue.expected_error < first.expected_error
     review.apply(queue[0].cannot_tell)
-    later = Queue(review.draft, settle(review).marginals.samples)
+    later = Queue(review.snapshot.draft, settle(review).marginals.samples)
     assert not any(np.isin(later[rank].edges, queue[0].edges).any() for rank in range(10))
 
 
@@ -178,45 +180,97 @@ def test_exemplars_are_optimal(seed):
     assert cost(exemplars(distance)) == pytest.approx(best, rel=1e-3)
 
 
-def test_alternatives_are_valid_and_their_shares_add_up(sample_review):
+def test_alternatives_are_valid_and_their_shares_are_of_like_samples(sample_review):
     candidates = sample_review.candidates
-    edges = within(candidates, np.array([(400, 400), (800, 900)]))
+    edges = within(candidates, np.array([(600, 500), (700, 600)]))
     answers = alternatives(candidates, sample_review.marginals.samples, edges).answers
-    assert sum(answer.probability for answer in answers) == pytest.approx(1)
+    assert 0 < sum(answer.probability for answer in answers) <= 1 + 1e-9
     assert all(is_valid_forest(candidates.ends, answer.preview, 2) for answer in answers)
 
 
 def test_disagreements_between_two_reviews(solved_phantom, sample_review):
     ours, theirs = editable(solved_phantom), editable(solved_phantom)
-    assert not disagreements(ours, theirs)
-    theirs.apply(gestures.reject(theirs, edge := longest(theirs)))
-    assert any(edge in question.edges for question in disagreements(ours, theirs))
-    while questions := disagreements(ours, theirs):
+    assert not disagreements(ours.snapshot, theirs.snapshot)
+    theirs.apply(gestures.reject(theirs.snapshot, edge := longest(theirs)))
+    assert any(edge in question.edges for question in disagreements(ours.snapshot, theirs.snapshot))
+    while questions := disagreements(ours.snapshot, theirs.snapshot):
         ours.apply(questions[0].answers[1].edit)
     assert not ours.reconstruction.selected[edge]
     with pytest.raises(InputError, match="another photograph"):
-        disagreements(ours, sample_review)
+        disagreements(ours.snapshot, sample_review.snapshot)
 
 
-def test_the_warm_up_compiles_what_a_photograph_needs(solved_sample):
-    measurements(solved_sample)
-    kernels = gibbs._advance, block_plan._eliminate, measurer._add_up
-    before = [len(kernel.signatures) for kernel in kernels]
-    warm_up()
-    assert [len(kernel.signatures) for kernel in kernels] == [2, *before[1:]]
+def test_alternatives_for_a_whole_image_claim_no_certainty(sample_review):
+    candidates, samples = sample_review.candidates, sample_review.marginals.samples
+    answers = alternatives(candidates, samples, np.arange(len(candidates))).answers
+    assert sum(answer.probability for answer in answers) < 0.05
 
 
-def test_a_program_can_end_while_sampling_is_paused():
-    program = f"""
-import pathlib, time
-from napari_vesselunc.io.inputs import open_input
-from napari_vesselunc.review.live import LiveReview
-from napari_vesselunc.settings import Settings
-live = LiveReview(lambda: None, print)
-live.gate.hold("paused", True)
-live.open(lambda: open_input(pathlib.Path({str(SAMPLES / "small_graph.json")!r}), Settings()))
-live.call(lambda: None).result()
-time.sleep(0.3)
-"""
-    ended = subprocess.run([sys.executable, "-c", program], capture_output=True, timeout=200)
-    assert (ended.returncode, ended.stdout, ended.stderr) == (0, b"", b"")
+def test_replacing_lifts_only_the_decisions_in_conflict(sample_review):
+    review, edge = sample_review, longest(sample_review)
+    for region in range(sweep.REGION_COUNT):
+        review.apply(sweep.confirm_region(review.snapshot, region))
+    before, was_vein = review.snapshot.draft.values, review.reconstruction.vein[edge]
+    tree = connected(review.candidates, review.reconstruction.states, edge, past_forks=True)
+    with pytest.raises(ConflictError) as caught:
+        review.apply(gestures.swap_kind(review.snapshot, edge))
+    review.apply(caught.value.remedy)
+    edges, aspects = np.nonzero(review.snapshot.draft.values != before)
+    assert set(edges) <= set(tree) and set(aspects) == {VEIN}
+    assert review.reconstruction.vein[edge] != was_vein
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_no_lifted_decision_could_have_stayed(seed):
+    review, rng = (
+        reconstruct(SAMPLES / "small_graph.json", sampler="none"),
+        np.random.default_rng(seed),
+    )
+    for _ in range(12):
+        before = review.snapshot.draft.values
+        try:
+            review.apply(
+                decide("any", [rng.integers(7)], present=True, backward=bool(rng.integers(2)))
+            )
+        except ConflictError as conflict:
+            review.apply(conflict.remedy)
+            for edge, aspect, value in conflict.remedy.decisions:
+                if value is None and aspect == "present":
+                    with pytest.raises(ConflictError):
+                        review.apply(decide("again", [edge], present=bool(before[edge, 0])))
+    assert is_valid_forest(review.candidates.ends, review.reconstruction.states, 1)
+
+
+def test_decide_takes_masks_and_refuses_typos(phantom_review):
+    assert [d.edge for d in decide("reject", np.arange(9) > 6, present=False).decisions] == [7, 8]
+    with pytest.raises(TypeError, match="presnt"):
+        decide("reject", [1], presnt=False)
+    for edges, values in ([1], {}), ([1], {"vein": "no"}), ([0.5], {"present": True}):
+        with pytest.raises(InputError):
+            decide("any", edges, **values)
+    for edge in -1, 10**6:
+        with pytest.raises(InputError, match="no edge"):
+            phantom_review.apply(decide("reject", [edge], present=False))
+
+
+def test_remarks_can_be_undone_and_are_no_corrections(phantom_review):
+    review = phantom_review
+    review.apply(decide("reject", [1], present=False))
+    review.apply(Edit("set the pixel size", micrometres=16))
+    review.apply(Edit("set the status", status="done"))
+    with pytest.raises(InputError, match="marked done"):
+        review.apply(decide("reject", [2], present=False))
+    seen = []
+    for _ in range(4):
+        document = review.snapshot.document
+        seen.append((document.draft.status, document.micrometres, document.draft.edit_count))
+        review.undo()
+    assert seen == [("done", 16, 1), ("open", 16, 1), ("open", None, 1), ("open", None, 0)]
+
+
+@pytest.mark.parametrize("size", [0.12, 1, 180])
+def test_a_pixel_size_that_makes_the_disc_impossible_is_refused(phantom_review, size):
+    with pytest.raises(InputError, match="optic disc"):
+        phantom_review.apply(Edit("set the pixel size", micrometres=size))
+    with pytest.raises(InputError, match="optic disc"):
+        reconstruct(SAMPLES / "phantom.png", micrometres=size)

@@ -1,3 +1,5 @@
+"""Whose reading opens, where it is kept, and that none is lost."""
+
 import errno
 import json
 import os
@@ -8,128 +10,197 @@ import numpy as np
 import pytest
 from conftest import SAMPLES
 from PIL import Image
+from stepped import Stepped
 
-from napari_vesselunc import InputError, decide, reconstruct
-from napari_vesselunc.io import autosave
-from napari_vesselunc.io.costs_file import read_costs
+from napari_vesselunc import InputError, reconstruct
 from napari_vesselunc.io.folders import expert_tracing, files_in
-from napari_vesselunc.io.inputs import open_for_editing
-from napari_vesselunc.settings import Settings
+from napari_vesselunc.io.images.photograph import Photograph, read_photograph
+from napari_vesselunc.io.store import saver
 
 FIXTURES = Path(__file__).parent / "fixtures"
 
 
 @pytest.fixture
 def photograph(tmp_path):
-    return Path(shutil.copy(SAMPLES / "phantom.png", tmp_path / "œil 1.v2.PNG"))
+    (tmp_path / "study").mkdir()
+    return Path(shutil.copy(SAMPLES / "phantom.png", tmp_path / "study/œil 1.v2.PNG"))
 
 
-def rejecting(path, *edges):
-    review = open_for_editing(path, Settings())
-    for edge in edges:
-        review.apply(decide("reject", [edge], present=False))
-    return review
+@pytest.fixture
+def graph(tmp_path):
+    """Is kept like a photograph, and opens sooner."""
+    (tmp_path / "study").mkdir()
+    return Path(shutil.copy(SAMPLES / "small_graph.json", tmp_path / "study/eye.json"))
+
+
+@pytest.fixture
+def unwritable(monkeypatch):
+    """A set of folders that refuse all changes, as permissions do not for root."""
+    folders = set()
+
+    def guard(owner, name, paths):
+        real = getattr(owner, name)
+
+        def guarded(first, *others, **options):
+            if any(path.is_relative_to(folder) for path in paths(first) for folder in folders):
+                raise OSError(errno.EROFS, "Read-only file system")
+            return real(first, *others, **options)
+
+        monkeypatch.setattr(owner, name, guarded)
+
+    guard(saver, "write_atomically", list)
+    for name in "rename", "mkdir", "unlink":
+        guard(Path, name, lambda path: [path])
+    return folders
+
+
+def beside(path):
+    return path.with_name(f"{path.name}.vesselunc")
 
 
 def test_reopening_restores_the_undo_history_and_the_log(photograph):
-    rejecting(photograph, 1, 2).undo()
-    again = rejecting(photograph)
-    assert (again.edit_count, again.can_redo) == (1, True)
+    editor = Stepped(photograph).reject(1, 2)
+    editor.undo()
+    editor.write()
+    again = Stepped(photograph, weights=photograph.parent / "no such network").snapshot.document
+    assert (again.draft.edit_count, again.can_redo) == (1, True)
     assert all(edit.who and edit.when for edit in again.log)
 
 
-def test_a_review_follows_a_moved_photograph_and_ignores_new_weights(photograph, tmp_path):
-    first = rejecting(photograph, 1)
-    moved = photograph.rename(tmp_path / "elsewhere.png")
-    assert reconstruct(moved, sampler="none", weights=tmp_path / "no such network").log == first.log
+def test_copies_of_a_folder_have_independent_readings(photograph):
+    copy = shutil.copytree(photograph.parent, photograph.parent.with_name("copy")) / photograph.name
+    Stepped(photograph).reject(1)
+    second = Stepped(copy)
+    assert second.rejected == [] and second.view.offer is None
+    second.reject(2)
+    assert (Stepped(photograph).rejected, Stepped(copy).rejected) == ([1], [2])
+    pixels = read_photograph(photograph).pixels
+    assert not reconstruct(pixels, sampler="none").snapshot.document.log
+    assert Stepped(lambda: Photograph(pixels)).rejected == []
 
 
-def test_a_read_only_folder(photograph, monkeypatch):
-    write = autosave.write_atomically
+def test_each_grader_has_a_reading_of_their_own(graph):
+    Stepped(graph, grader="First").reject(1)
+    second = Stepped(graph, grader="Second/2")
+    assert second.rejected == [] and "First" in second.view.message
+    second.reject(2)
+    assert [Stepped(graph, grader=name).rejected for name in ("first", "Second/2", None)] == [
+        [1],
+        [2],
+        [],
+    ]
+    looking = Stepped(graph).take_offer().reject(3)
+    assert looking.rejected == [1] and "reading of First" in looking.view.message
+    for grader, edge in (None, 1), ("Second/2", 2):
+        assert reconstruct(graph, sampler="none", grader=grader).snapshot.draft.values[edge, 0] == 0
 
-    def refusing(path, data):
-        if path.parent == photograph.parent:
-            raise PermissionError(errno.EACCES, "Permission denied")
-        write(path, data)
 
-    rejecting(photograph, 1)
-    monkeypatch.setattr(autosave, "write_atomically", refusing)
-    rejecting(photograph, 2)
-    assert rejecting(photograph).edit_count == 2
+@pytest.mark.parametrize("place", ["study/renamed.json", "elsewhere.json"])
+def test_a_moved_photograph_is_offered_its_reading(graph, tmp_path, home, place):
+    Stepped(graph).reject(1)
+    moved = graph.rename(tmp_path / place)
+    shutil.rmtree(home if "study" in place else graph.parent)  # either trace of it will do
+    editor = Stepped(moved)
+    assert editor.rejected == [] and "eye.json" in editor.view.message
+    assert editor.take_offer().rejected == [1]
+    again = Stepped(moved)
+    assert again.rejected == [1] and again.view.offer is None
 
 
-def test_a_full_disk_refuses_the_edit_and_keeps_the_file(photograph, monkeypatch):
-    review = rejecting(photograph, 1)
+def test_starting_again_in_a_read_only_folder(graph, unwritable, home):
+    Stepped(graph).reject(1, 2)
+    unwritable.add(graph.parent)
+    editor = Stepped(graph)
+    editor.reopen(afresh=True)
+    assert str(home) in editor.write().reject(3).view.message
+    assert Stepped(graph).rejected == [3]
+    assert reconstruct(graph, sampler="none").snapshot.draft.edit_count == 1
+    unwritable.clear()
+    assert not Stepped(graph).reject(4).whereabouts
+    shutil.rmtree(home)
+    assert Stepped(graph).rejected == [3, 4]
+    (kept,) = graph.parent.glob("*earlier*")
+    assert Stepped(kept).rejected == [1, 2]
+
+
+def test_a_damaged_or_read_only_user_folder_is_no_obstacle(graph, unwritable, home):
+    Stepped(graph).reject(1)
+    for copy in home.rglob("*.vesselunc"):
+        copy.write_bytes(copy.read_bytes()[:99])
+    unwritable.add(home)
+    assert not Stepped(graph).reject(2).view.message
+    assert Stepped(graph).rejected == [1, 2]
+
+
+def test_a_damaged_review_is_named_and_its_backup_is_offered(graph):
+    Stepped(graph).reject(1)
+    beside(graph).write_text("{")
+    with pytest.raises(InputError, match=r"eye.json.vesselunc, cannot be used"):
+        reconstruct(graph)
+    assert Stepped(graph).take_offer().rejected == [1]
+
+
+def test_a_full_disk_refuses_the_edit_and_keeps_the_file(graph, monkeypatch):
+    editor = Stepped(graph).reject(1)
 
     def full(_):
         raise OSError(errno.ENOSPC, "No space left on device")
 
-    with monkeypatch.context() as patch, pytest.raises(InputError, match="no space left"):
+    with monkeypatch.context() as patch:
         patch.setattr(os, "fsync", full)
-        review.apply(decide("reject", [2], present=False))
-    assert review.edit_count == rejecting(photograph).edit_count == 1
-    review.apply(decide("reject", [3], present=False))
-    assert rejecting(photograph).edit_count == 2
-    assert len(list(photograph.parent.iterdir())) == 2
+        assert "no space left" in editor.reject(2).view.message
+    assert editor.rejected == Stepped(graph).rejected == [1]
+    editor.reject(3)
+    assert Stepped(graph).rejected == [1, 3]
+    assert len(list(graph.parent.iterdir())) == 2
 
 
-def test_a_second_window_cannot_overwrite(photograph):
-    late, first = rejecting(photograph), rejecting(photograph, 1)
-    with pytest.raises(InputError, match="another window"):
-        late.apply(decide("reject", [2], present=False))
-    assert rejecting(photograph).log == first.log
+@pytest.mark.parametrize("read_only", [False, True])
+def test_a_second_window_cannot_overwrite(graph, unwritable, read_only):
+    unwritable.update([graph.parent] * read_only)
+    late, _ = Stepped(graph), Stepped(graph).reject(1)
+    assert "Another window" in late.reject(2).view.message
+    assert Stepped(graph).rejected == [1]
+
+
+def test_a_review_saved_under_another_name_goes_on_there(graph):
+    editor = Stepped(graph).reject(1)
+    editor.save_as(other := graph.with_name("other.vesselunc"))
+    editor.reject(2)
+    assert (Stepped(graph).rejected, Stepped(other).rejected) == ([1], [1, 2])
 
 
 def test_a_changed_photograph_is_noticed_and_its_review_is_kept(photograph):
-    old = rejecting(photograph, 1)
+    Stepped(photograph).reject(1)
     Image.fromarray(np.asarray(Image.open(photograph))[::-1]).save(photograph)
-    assert "has changed" in reconstruct(autosave.beside(photograph), sampler="none").notice
-    new = rejecting(photograph, 2)
-    assert "has changed" in new.notice and len(new.log) == 1
+    assert "has changed" in Stepped(beside(photograph)).view.message
+    new = Stepped(photograph)
+    assert "has changed" in new.view.message and new.reject(2).rejected == [2]
     (kept,) = photograph.parent.glob("*earlier*")
-    assert reconstruct(kept, sampler="none").log == old.log
+    assert Stepped(kept).rejected == [1]
 
 
-@pytest.mark.parametrize(
-    ("damage", "message"),
-    [
-        ({"version": 2}, "newer"),
-        ({"log": [{"action": "reject", "decisions": [[10**6, "present", False]]}]}, "damaged"),
-        ({"states": "none"}, "at states"),
-    ],
-)
-def test_a_bad_review_gets_a_plain_message(tmp_path, damage, message):
+@pytest.mark.parametrize("recorded", ["here", "a copy", "gone"])
+def test_a_version_1_review_that_is_only_in_the_user_folder(photograph, home, recorded):
     data = json.loads((FIXTURES / "review-1.vesselunc").read_text())
-    (path := tmp_path / "a.vesselunc").write_text(json.dumps(data | damage))
-    with pytest.raises(InputError, match=message):
-        reconstruct(path)
-
-
-def test_format_version_1_opens_whole():
-    review = reconstruct(FIXTURES / "review-1.vesselunc", sampler="none")
-    assert [edit.action for edit in review.log] == [
-        "reject",
-        "draw",
-        "move the disc",
-        "undo",
-        "status",
-    ]
-    assert (review.status, review.note, review.edit_count) == ("second opinion", "hazy", 2)
-    assert not review.reconstruction.selected[review.log[0].decisions[0].edge]
-    assert review.reconstruction.selected[len(review.base)]
-    costs = FIXTURES / "costs-1.json"
-    assert read_costs(costs) == json.loads(costs.read_text())["costs"]
+    paths = {"here": photograph, "a copy": SAMPLES / "phantom.png", "gone": home / "gone.png"}
+    data["photograph"]["path"] = str(paths[recorded])
+    (home / "reviews").mkdir()
+    (home / f"reviews/{data['photograph']['fingerprint']}.vesselunc").write_text(json.dumps(data))
+    editor = Stepped(photograph)
+    assert (bool(editor.rejected), bool(editor.view.offer)) == (
+        recorded == "here",
+        recorded == "gone",
+    )
+    if recorded == "here":
+        editor.reject(1)
+        assert Stepped(beside(photograph)).rejected == [1, 12]
 
 
 def test_a_drive_folder_is_understood(tmp_path):
-    names = [
-        "images/01_test.tif",
-        "mask/01_test_mask.gif",
-        "1st_manual/01_manual1.gif",
-        "2nd_manual/01_manual2.gif",
-    ]
+    names = ["images/01_test.tif", "mask/01_test_mask.gif", "1st_manual/01_manual1.gif"]
     for name in names:
         (tmp_path / "test" / name).parent.mkdir(parents=True)
         (tmp_path / "test" / name).touch()
-    (photograph,) = files_in(tmp_path)
-    assert expert_tracing(photograph) == tmp_path / "test" / names[2]
+    (photograph,), passed_over = files_in(tmp_path)
+    assert expert_tracing(photograph) == tmp_path / "test" / names[2] and len(passed_over) == 2

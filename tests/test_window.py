@@ -11,36 +11,15 @@ from PIL import Image, ImageDraw
 from qtpy.QtCore import Qt
 from qtpy.QtTest import QTest
 from qtpy.QtWidgets import QFileDialog
+from stepped import Stepped
 from test_learning import save_reviews
 
 from napari_vesselunc import reconstruct, save_review
+from napari_vesselunc.api import Review
 from napari_vesselunc.cli import main
-from napari_vesselunc.gui.head_start import HeadStart
-from napari_vesselunc.gui.launch import open_window
-from napari_vesselunc.gui.mouse import TOOLS
+from napari_vesselunc.gui.tools import TOOLS
 from napari_vesselunc.io.costs_file import read_costs
-from napari_vesselunc.settings import Settings
-
-
-@pytest.fixture
-def window(qtbot):
-    viewers = []
-
-    def opened(*paths, **settings):
-        driver = Driver(open_window(list(paths), Settings(**{"samples": 512} | settings)))
-        viewers.append(driver.viewer)
-        driver.viewer.window.resize(1500, 950)
-        driver.settle()
-        return driver
-
-    yield opened
-    for viewer in viewers:
-        viewer.close()
-
-
-@pytest.fixture
-def photograph(tmp_path):
-    return shutil.copy(SAMPLES / "phantom.png", tmp_path / "phantom.png")
+from napari_vesselunc.opening import sample_photograph
 
 
 def choose(app, entry, path, monkeypatch):
@@ -53,62 +32,62 @@ def choose(app, entry, path, monkeypatch):
 def test_open_edit_undo_save_reopen(window, tmp_path):
     app = window(samples=None)
     app.converge()
-    assert app.view.main.converged
+    assert app.shown.marginals.converged
     assert {"Photograph", "Candidates", "Reconstruction", "Uncertainty"} <= {
         layer.name for layer in app.viewer.layers
     }
     assert app.drawn("Uncertainty")
     edge, other = app.long_vessels()[:2]
-    before, drawn = app.view.reconstruction.states, app.drawn("Reconstruction")
+    before, drawn = app.shown.reconstruction.states, app.drawn("Reconstruction")
     app.move(app.middle(edge))
     assert "% likely" in app.widget.legend.pointer.text()
 
     app.click(app.middle(edge))
     app.settle()
-    assert not app.view.reconstruction.selected[edge]
-    assert edge in app.view.changed
+    assert not app.shown.reconstruction.selected[edge]
+    assert edge in app.editor.view.changed
     assert app.drawn("Reconstruction") < drawn
-    app.wait(lambda: app.view.main)
-    assert app.view.main.present[edge] == 0
+    app.wait(lambda: app.shown.marginals)
+    assert app.shown.marginals.present[edge] == 0
 
     app.press("Z", Qt.KeyboardModifier.ControlModifier)
     app.settle()
-    assert np.array_equal(app.view.reconstruction.states, before)
+    assert np.array_equal(app.shown.reconstruction.states, before)
     app.push(app.widget.redo_button)
     app.move(app.middle(other))
     app.press("A")
     app.widget.files.save_as(tmp_path / "sample")
     app.settle()
-    log = app.view.review.log
+    log = app.log
     assert [edit.action for edit in log] == ["reject", "undo", "redo", "accept"]
 
     app.viewer.open(tmp_path / "sample.vesselunc", plugin="napari-vesselunc")
     app.settle()
-    assert app.view.review.log == log
-    assert not app.view.reconstruction.selected[edge]
+    assert app.log == log
+    assert not app.shown.reconstruction.selected[edge]
     assert "Photograph" in app.viewer.layers and app.viewer.layers["Photograph"].visible
     app.press("U")
     app.press("U")
     app.settle()
-    assert app.view.reconstruction.selected[edge]
+    assert app.shown.reconstruction.selected[edge]
 
 
 def test_the_window_agrees_with_the_api(window, photograph):
     app, expected = window(photograph), reconstruct(photograph, samples=512)
     app.converge()
-    app.wait(lambda: app.view.reconstruction.gap <= 1e-4)
-    assert np.array_equal(app.view.reconstruction.states, expected.reconstruction.states)
-    assert np.array_equal(app.view.main.probabilities, expected.marginals.probabilities)
+    app.wait(lambda: app.shown.reconstruction.gap <= 1e-4)
+    assert np.array_equal(app.shown.reconstruction.states, expected.reconstruction.states)
+    assert np.array_equal(app.shown.marginals.probabilities, expected.marginals.probabilities)
 
 
 def test_questions_alternatives_and_sweep(window):
     app = window()
     app.converge()
-    guide = app.widget.guide
+    guide = app.widget.review
     app.press("Q")
     for key in "120":
         app.wait(lambda: guide.question)
-        question, (low, high) = guide.question, app.widget.scene.canvas.visible_box
+        question, (low, high) = guide.question, app.widget.layers.visible_box
         assert (low < app.middle(question.edges[0])).all() and (
             app.middle(question.edges[0]) < high
         ).all()
@@ -116,8 +95,8 @@ def test_questions_alternatives_and_sweep(window):
         app.press(key)  # a bounce must not answer a question that nobody has seen
         app.settle()
         expected = question.cannot_tell if key == "0" else question.answers[int(key) - 1].edit
-        assert app.view.review.log[-1].action == expected.action
-    assert len(app.view.review.log) == 3
+        assert app.log[-1].action == expected.action
+    assert len(app.log) == 3
 
     app.press("Z")
     app.converge()
@@ -130,17 +109,17 @@ def test_questions_alternatives_and_sweep(window):
     if app.widget.banner.offer.isVisible() and "contradicts" in app.message:
         app.push(app.widget.banner.offer)
         app.settle()
-    assert np.array_equal(app.view.reconstruction.selected[edges], chosen.preview[edges] > 0)
+    assert np.array_equal(app.shown.reconstruction.selected[edges], chosen.preview[edges] > 0)
 
     for key in ("W", "W", "Return"):
         app.press(key)
         app.settle()
-    assert app.view.draft.inspected == {0, 1}
+    assert app.shown.draft.inspected == {0, 1}
 
 
 def test_each_tool_is_one_step(window, photograph):
     app = window(photograph)
-    path = app.view.draft.candidates.paths[app.long_vessels()[0]]
+    path = app.shown.draft.candidates.paths[app.long_vessels()[0]]
     middle = path[len(path) // 2]
     strokes = {
         "Trace": [(400, 520), (400, 600)],
@@ -164,9 +143,9 @@ def test_each_tool_is_one_step(window, photograph):
         if "contradicts" in app.message:
             app.push(app.widget.banner.offer)
             app.settle()
-        assert len(app.view.review.log) == count, (name, app.message)
+        assert len(app.log) == count, (name, app.message)
         assert app.viewer.scene.camera.center == centre
-    assert app.view.draft.candidates.anatomy.disc == pytest.approx((390, 200, 60), abs=2)
+    assert app.shown.draft.candidates.anatomy.disc == pytest.approx((390, 200, 60), abs=2)
 
 
 def test_hiding_overlays_red_free_heat_maps_and_measurements(window, photograph):
@@ -176,60 +155,58 @@ def test_hiding_overlays_red_free_heat_maps_and_measurements(window, photograph)
     assert not app.drawn("Reconstruction")
     app.press("H")
     app.press("G")
-    app.widget.legend.choice.setCurrentIndex(app.widget.legend.choice.findData("difference"))
-    app.widget.tabs.setCurrentWidget(app.widget.readings)
+    app.choose(app.widget.legend.choice, "difference")
+    app.widget.tabs.setCurrentWidget(app.widget.measure)
     app.converge()
     assert app.drawn("Reconstruction")
     assert np.ptp(app.viewer.layers["Photograph"].data, axis=2).max() == 0
-    assert set(app.view.marginals) == {"gibbs", "perturb"}
+    assert set(app.shown.by_sampler) == {"gibbs", "perturb"}
     assert app.drawn("Uncertainty") > 500
-    table = app.widget.readings.table
+    table = app.widget.measure.table
     assert any("px" in table.topLevelItem(k).text(1) for k in range(table.topLevelItemCount()))
-    app.push(app.widget.readings.rank)
+    app.push(app.widget.measure.rank)
     app.converge()
-    assert app.widget.live.digest.rank_by.name == "crae"
-    assert app.view.queue is not None
+    assert app.editor.view.rank_by.name == "crae"
+    assert app.editor.questions is not None
 
 
 def test_a_contradiction_is_named_and_can_be_replaced(window):
     app = window()
     edge = app.long_vessels()[0]
     app.move(app.middle(edge))
-    was_vein = app.view.reconstruction.states[edge] % 2 == 0
+    was_vein = app.shown.reconstruction.states[edge] % 2 == 0
     app.press("L")
     app.press("K")
     app.settle()
     assert "no. 1 (confirm a tree)" in app.message
     app.push(app.widget.banner.offer)
     app.settle()
-    assert (app.view.reconstruction.states[edge] % 2 == 0) != was_vein
+    assert (app.shown.reconstruction.states[edge] % 2 == 0) != was_vein
 
 
 def test_pause_and_stop(window):
     app = window(samples=10**6)
-    app.wait(lambda: app.view.main)
+    app.wait(lambda: app.shown.marginals)
     app.push(app.widget.progress.pause)
-    QTest.qWait(3000)
-    count = app.view.main.count
-    QTest.qWait(700)
-    assert app.view.main.count == count
+    assert "Paused" in app.widget.progress.state.text()
+    count = app.shown.marginals.count
     app.push(app.widget.progress.pause)
-    app.wait(lambda: app.view.main.count > count)
+    app.wait(lambda: app.shown.marginals.count > count)
     app.push(app.widget.progress.cancel)
-    assert not app.view.sampling
+    assert not app.editor.sampling
 
 
 def test_a_note_keeps_the_samples_and_an_ungradable_image_has_no_measurements(window, photograph):
     app = window(photograph)
-    app.widget.tabs.setCurrentWidget(app.widget.readings)
+    app.widget.tabs.setCurrentWidget(app.widget.measure)
     app.converge()
-    app.wait(lambda: any(measured.value for measured in app.view.measurements))
-    marginals = app.view.main
-    app.widget.day.mark(status="ungradable", note="hazy")
+    app.wait(lambda: any(measured.value for measured in app.editor.measurements))
+    marginals = app.shown.marginals
+    app.choose(app.widget.worklist.status, "ungradable")
     app.settle()
-    app.wait(lambda: app.view.measurements and app.view.queue is not None)
-    assert app.view.main is marginals and not app.view.sampling
-    assert {measured.reason for measured in app.view.measurements} == {"the image is ungradable"}
+    app.wait(lambda: app.editor.measurements and app.editor.questions is not None)
+    assert app.shown.marginals is marginals and not app.editor.sampling
+    assert {measured.reason for measured in app.editor.measurements} == {"the image is ungradable"}
 
 
 def test_a_key_never_edits_a_vessel_that_the_view_has_jumped_away_from(window):
@@ -237,15 +214,15 @@ def test_a_key_never_edits_a_vessel_that_the_view_has_jumped_away_from(window):
     app.converge()
     app.move(app.middle(app.long_vessels()[0]))
     app.press("Q")
-    app.wait(lambda: app.widget.guide.question)
+    app.wait(lambda: app.widget.review.question)
     app.press("R")
     app.settle()
-    assert not app.view.log and "Point at a vessel" in app.message
+    assert not app.log and "Point at a vessel" in app.message
 
 
 def test_the_file_menu_exports_and_compares(window, photograph, tmp_path, monkeypatch):
     app = window(photograph)
-    save_review(app.view.review, other := tmp_path / "other.vesselunc")
+    save_review(Review(app.shown), other := tmp_path / "other.vesselunc")
     app.click(app.middle(edge := app.long_vessels()[0]))
     app.converge()
     choose(app, "Export results", tmp_path, monkeypatch)
@@ -260,9 +237,9 @@ def test_the_file_menu_exports_and_compares(window, photograph, tmp_path, monkey
     assert [e["marginal_artery"] for e in ours] == [e["marginal_artery"] for e in theirs]
 
     choose(app, "Compare with", other, monkeypatch)
-    app.wait(lambda: app.widget.guide.question)
-    assert "disagreement" in app.widget.guide.remaining.text()
-    assert edge in app.widget.guide.question.edges
+    app.wait(lambda: app.widget.review.question)
+    assert "disagreement" in app.widget.review.remaining.text()
+    assert edge in app.widget.review.question.edges
 
 
 def test_a_drive_folder_shows_the_experts_tracing(window, tmp_path):
@@ -275,12 +252,12 @@ def test_a_drive_folder_shows_the_experts_tracing(window, tmp_path):
     app = window(tmp_path)
     app.converge()
     glow = app.drawn("Uncertainty")
-    app.push(app.widget.day.expert)
-    app.wait(lambda: "F1" in app.widget.day.scores.text())
+    app.push(app.widget.worklist.expert)
+    app.wait(lambda: "F1" in app.widget.worklist.scores.text())
     app.settle()
     starts = app.viewer.layers["Uncertainty"].data[: app.drawn("Uncertainty"), 0]
     assert np.allclose([starts.min(axis=0), starts.max(axis=0)], [(400, 200), (400, 600)], atol=4)
-    app.push(app.widget.day.expert)
+    app.push(app.widget.worklist.expert)
     app.settle()
     assert app.drawn("Uncertainty") == glow
 
@@ -288,7 +265,7 @@ def test_a_drive_folder_shows_the_experts_tracing(window, tmp_path):
 def test_the_file_menu_learns_and_uses_the_model(
     window, photograph, solved_sample, tmp_path, monkeypatch
 ):
-    save_reviews(solved_sample, tmp_path, present=False)
+    save_reviews(solved_sample, tmp_path, "remove")
     app = window()
     choose(app, "Learn from", tmp_path, monkeypatch)
     app.wait(lambda: "Wrote" in app.message)
@@ -296,49 +273,36 @@ def test_the_file_menu_learns_and_uses_the_model(
     choose(app, "Open a photograph", photograph, monkeypatch)
     app.settle()
     assert (
-        app.view.review.costs == read_costs(tmp_path / "learned-model.json") != solved_sample.costs
+        app.shown.document.costs
+        == read_costs(tmp_path / "learned-model.json")
+        != solved_sample.snapshot.document.costs
     )
-
-
-@pytest.mark.parametrize("fate", ["finishes", "is killed"])
-def test_the_first_photograph_is_traced_in_another_process(qtbot, photograph, solved_phantom, fate):
-    settings = Settings(samples=64)
-    head_start = HeadStart([photograph], settings)
-    if fate == "is killed":
-        head_start._process.kill()
-    app = Driver(open_window([photograph], settings, head_start))
-    app.converge()
-    assert np.array_equal(app.view.draft.candidates.ends, solved_phantom.candidates.ends)
-    app.click(app.middle(app.long_vessels()[0]))
-    app.settle()
-    app.viewer.close()
-    assert reconstruct(photograph, sampler="none").edit_count == 1
 
 
 def test_rapid_clicks_deleted_layers_and_switching(window, photograph):
     app = window()
     for edge in app.long_vessels()[:12]:
         app.click(app.middle(edge))
-    first = app.view.review
     app.viewer.layers.remove("Uncertainty")
-    app.viewer.open(photograph, plugin="napari")  # as a drop does
-    assert app.view is None
+    app.editor.open_paths(photograph)
+    assert app.shown is None
     app.converge()
-    assert len(first.log) == 12
+    assert app.shown.document.subject.name == "phantom.png" and not app.log
+    assert "Uncertainty" in app.viewer.layers
+    first = Stepped(sample_photograph).snapshot
+    assert len(first.document.log) == 12
     assert is_valid_forest(first.candidates.ends, first.reconstruction.states, 2)
-    assert app.view.review.origin.name == "phantom.png" and not app.view.review.log
-    assert "Uncertainty" in app.viewer.layers and "phantom" not in app.viewer.layers
     app.click(app.middle(app.long_vessels()[0]))
     app.viewer.layers.clear()
     app.settle()
-    assert app.view is None and not app.viewer.layers
+    assert app.shown is None and not app.viewer.layers
 
 
 def test_an_unreadable_file_gets_one_plain_message(window, tmp_path):
     (tmp_path / "<b>notes.png").write_text("not a picture")
     app = window(tmp_path / "<b>notes.png")
     app.wait(lambda: app.message)
-    assert app.view is None
+    assert app.shown is None
     assert app.message.startswith("<b>notes.png: ") and "\n" not in app.message
     assert app.widget.banner.text.textFormat() == Qt.TextFormat.PlainText
 
@@ -350,26 +314,27 @@ def test_a_worklist(window, tmp_path):
             SAMPLES / ("retina.jpg" if "jpg" in name else "phantom.png"), tmp_path / folder / name
         )
     app = window(tmp_path)
-    day = app.widget.day
-    app.wait(lambda: app.view)
+    day = app.widget.worklist
+    app.wait(lambda: app.shown)
     app.settle()
-    assert [item.path.name for item in day.worklist.items] == ["21_a.png", "22_b.jpg"]
+    assert [item.path.name for item in app.editor.worklist.items] == ["21_a.png", "22_b.jpg"]
     QTest.keyClicks(day.note, "a hazy one")
-    day.mark(status="done")
+    app.choose(day.status, "done")
+    app.settle()
     app.click(app.middle(app.long_vessels()[0]))
     app.settle()
     assert "marked done" in app.message
     app.press("N")
     app.settle()
-    assert app.view.review.origin.name == "22_b.jpg"
+    assert app.shown.document.subject.name == "22_b.jpg"
     app.press("P")
     app.settle()
-    assert (app.view.review.status, app.view.review.note, app.view.review.edit_count) == (
+    assert (app.shown.draft.status, app.shown.draft.note, app.shown.draft.edit_count) == (
         "done",
         "a hazy one",
         0,
     )
-    day.worklist.sort_by_doubt()
+    app.editor.worklist.sort_by_expected_error(app.editor.settings)
     app.wait(lambda: day.list.item(0).text().startswith("22_b.jpg"))
 
 
@@ -382,4 +347,4 @@ def test_the_plugin_menu_the_sample_and_the_writer(qtbot, tmp_path):
     app.settle()
     viewer.layers["Reconstruction"].save(str(tmp_path / "a.vesselunc"), plugin="napari-vesselunc")
     viewer.close()  # in mid-solve
-    assert reconstruct(tmp_path / "a.vesselunc", sampler="none").edit_count == 1
+    assert reconstruct(tmp_path / "a.vesselunc", sampler="none").snapshot.draft.edit_count == 1

@@ -20,7 +20,7 @@ from napari_vesselunc.inference.beliefs import propagate_beliefs
 from napari_vesselunc.inference.forest import sweep_order
 from napari_vesselunc.inference.moves import pattern_odds
 from napari_vesselunc.io.costs_file import write_costs
-from napari_vesselunc.io.photograph import read_photograph
+from napari_vesselunc.io.images.photograph import read_photograph
 from napari_vesselunc.learn.expert import Expert, expert_choice
 from napari_vesselunc.learn.labels import Labels
 from napari_vesselunc.learn.max_margin import Example, fit_costs
@@ -111,7 +111,9 @@ def boost_all(images: list[Image]) -> dict[str, np.ndarray]:
 def scored(image: Image, classifiers: dict) -> tuple[Candidates, Expert]:
     scores = retina.classify(image.evidence, classifiers)
     candidates = retina.assemble(image.maps, image.layout, image.evidence, scores)
-    kept = np.r_[np.ones(len(image.layout.segments), bool), retina.hopeful(image.layout, scores)]
+    kept = np.r_[
+        np.ones(len(image.layout.segments), bool), retina.plausible_links(image.layout, scores)
+    ]
     return candidates, Expert(*(values[kept] for values in vars(image.expert).values()))
 
 

@@ -7,15 +7,14 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.measurements_masks import from_masks, labelled
 from napari_vesselunc import settle
-from napari_vesselunc.io.inputs import fresh_review
-from napari_vesselunc.io.photograph import read_photograph
+from napari_vesselunc.api import Review
 from napari_vesselunc.measure import Measurer, intervals
 from napari_vesselunc.measure.keys import all_keys
-from napari_vesselunc.review.review import Origin, Review
+from napari_vesselunc.opening import open_input
 from napari_vesselunc.settings import Settings
 from training.datasets import Case, cases
+from training.expert_trees import from_masks, labelled
 
 KEYS = all_keys("px")
 COLUMNS = [key.column for key in KEYS]
@@ -46,8 +45,7 @@ class Observation:
 
 def automatic(case: Case) -> Review:
     """Unlike `reconstruct`, this never opens a saved review of the photograph."""
-    pixels = read_photograph(case.photograph).pixels
-    return settle(fresh_review(pixels, Origin(case.name, None, ""), QUICK))
+    return settle(Review(open_input(case.photograph, QUICK, afresh=True).snapshot))
 
 
 def observe(case: Case, review: Review) -> Observation:

@@ -11,24 +11,26 @@ from napari_vesselunc.errors import InputError
 _IN_FLIGHT = 4000  # keeps any cluster busy, and its scheduler small
 
 
-def on_dask(jobs: list[Job], address: str) -> Outcomes:
-    """Dask itself gives the job of a worker that dies to another."""
+def connect(address: str) -> Client:
     try:
-        client = Client(address, set_as_default=False)
+        return Client(address, set_as_default=False)
     except (OSError, ValueError):
         raise InputError(f"no Dask scheduler answers at {address}") from None
-    with client:
-        submitted = ((client.submit(run_job, job, pure=False), job) for job in jobs)
-        running = dict(islice(submitted, _IN_FLIGHT))
-        finished = as_completed(running, loop=client.loop)
-        for future in finished:
-            try:
-                reason = future.result()
-            except KilledWorker:
-                reason = CRASHED
-            except Exception as error:  # not the input's fault: `run_job` raises nothing
-                raise InputError(f"the cluster stopped the run: {error!r}") from None
-            yield running.pop(future), reason
-            for following, job in islice(submitted, 1):
-                running[following] = job
-                finished.add(following)
+
+
+def on_dask(jobs: list[Job], client: Client) -> Outcomes:
+    """Dask itself gives the job of a worker that dies to another."""
+    submitted = ((client.submit(run_job, job, pure=False), job) for job in jobs)
+    running = dict(islice(submitted, _IN_FLIGHT))
+    finished = as_completed(running, loop=client.loop)
+    for future in finished:
+        try:
+            reason = future.result()
+        except KilledWorker:
+            reason = CRASHED
+        except Exception as error:  # not the input's fault: `run_job` raises nothing
+            raise InputError(f"the cluster stopped the run: {error!r}") from None
+        yield running.pop(future), reason
+        for following, job in islice(submitted, 1):
+            running[following] = job
+            finished.add(following)

@@ -7,19 +7,17 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from napari_vesselunc.api import reconstruct
-from napari_vesselunc.cohort.ledger import (
-    LEDGER,
-    Digests,
-    Ledger,
-    clear_results,
-    digest,
-    read_ledger,
-)
+from napari_vesselunc.api import Review, settle
+from napari_vesselunc.cohort.ledger import Digests, Ledger, keep_if_changed, read_ledger
 from napari_vesselunc.cohort.table import result_row
 from napari_vesselunc.errors import InputError
-from napari_vesselunc.io.autosave import beside, data_folder, own_copy
-from napari_vesselunc.io.results import RESULT_FILES, write_results
+from napari_vesselunc.io import store
+from napari_vesselunc.io.exports.results import RESULT_FILES, replace_results, result_files
+from napari_vesselunc.io.files import digest, folder_digest
+from napari_vesselunc.io.folders import LEDGER
+from napari_vesselunc.io.review_file import read_review
+from napari_vesselunc.opening import open_input
+from napari_vesselunc.review.document import Subject
 from napari_vesselunc.settings import Settings
 
 
@@ -30,6 +28,7 @@ class Job:
     settings: Settings
     notice: str = ""  # for its row of the table
     problem: str = ""  # why it cannot be run
+    reading: Path | None = None  # its review, if that is not named after it
 
 
 Outcomes = Generator[tuple[Job, str], None, None]
@@ -42,8 +41,11 @@ def run_job(job: Job) -> str:
         return job.problem
     try:
         with FileLock(job.folder / f"{LEDGER}.lock"):  # an earlier run's worker may still be here
-            if not _is_current(job):
-                _compute(job)
+            ledger = read_ledger(job.folder) or Ledger(str(job.source))
+            if not _is_current(job, ledger):
+                _compute(job, ledger)
+            elif ledger.failure:
+                replace(ledger, failure="").save(job.folder)
     except InputError as error:
         return str(error)
     except MemoryError:
@@ -56,41 +58,54 @@ def run_job(job: Job) -> str:
 
 
 def record_failure(job: Job, reason: str) -> None:
-    clear_results(job.folder)
-    Ledger(str(job.source), row={"status": "failed", "reason": reason}).save(job.folder)
+    """Earlier results stay. Those of a file that has changed since are renamed, as not its own."""
+    ledger = read_ledger(job.folder) or Ledger(str(job.source))
+    if digest(job.source) not in (None, ledger.read.get(ledger.source)):
+        for name in RESULT_FILES:
+            keep_if_changed(job.folder / name, None)
+        ledger = Ledger(str(job.source))
+    replace(ledger, failure=reason).save(job.folder)
 
 
 def _recipe(job: Job) -> str:
-    settings = replace(job.settings, workers=None)
-    return f"{version('napari-vesselunc')} {settings} {data_folder()} {job.notice}"
+    settings, weights = replace(job.settings, workers=None), folder_digest(job.settings.weights)
+    return f"{version('napari-vesselunc')} {settings} {weights} {store.data_folder()} {job.notice}"
 
 
-def _is_current(job: Job) -> bool:
-    ledger = read_ledger(job.folder)
-    return bool(
-        ledger
-        and ledger.recipe == _recipe(job)
+def _inputs(job: Job, fingerprint: str | None) -> Digests:
+    readings = store.reading_files(Subject(job.source.name, job.source, fingerprint))
+    return _digests(job.source, job.reading, job.settings.costs, job.settings.vessels, *readings)
+
+
+def _is_current(job: Job, ledger: Ledger) -> bool:
+    return (
+        ledger.recipe == _recipe(job)
         and all((job.folder / name).exists() for name in ledger.written or ())
-        and ledger.read == _digests(*map(Path, ledger.read))
+        and ledger.read == _digests(*map(Path, ledger.read)) | _inputs(job, ledger.fingerprint)
     )
 
 
-def _compute(job: Job) -> None:
-    source, folder, settings = job.source, job.folder, job.settings
-    clear_results(folder)
-    Ledger(str(source), written=None).save(folder)
-    # Taken first, so that a correction made meanwhile is seen by the next run.
-    read = _digests(source, beside(source), settings.costs, settings.vessels)
-    read |= _digests(*settings.weights.iterdir())
-    review = reconstruct(source, **vars(settings))
-    origin = review.origin
-    if origin.path == source:
-        read |= _digests(own_copy(origin))
-    else:  # a review, whose photograph may come and go
-        read |= _digests(origin.path, source.parent / Path(origin.name).name)
-    row = result_row(review, write_results(review, folder), job.notice)
-    written: Digests = {name: found for name in RESULT_FILES if (found := digest(folder / name))}
-    Ledger(str(source), _recipe(job), read, written, row).save(folder)
+def _compute(job: Job, before: Ledger) -> None:
+    source, folder = job.source, job.folder
+    read = _inputs(job, None)  # first, so that a correction made meanwhile is seen by the next run
+    reading = store.Saved(job.reading, read_review(job.reading)) if job.reading else None
+    snapshot = settle(Review(open_input(source, job.settings, reading=reading).snapshot)).snapshot
+    subject = snapshot.document.subject
+    read = _inputs(job, subject.fingerprint) | read
+    if subject.path != source:  # a review, whose photograph may come and go
+        read |= _digests(subject.path, source.parent / Path(subject.name).name)
+    files, measurements = result_files(snapshot)
+    row = result_row(snapshot, measurements, job.notice)
+    if before.written is not None:
+        for name in RESULT_FILES:
+            keep_if_changed(folder / name, before.written.get(name))
+    replace(before, recipe="", written=None).save(folder)
+    replace_results(folder, files)
+    written = {name: digest(folder / name) for name in files}
+    photograph = str(subject.path or source)
+    Ledger(str(source), _recipe(job), read, written, row, subject.fingerprint, photograph).save(
+        folder
+    )
 
 
 def _digests(*paths: Path | None) -> Digests:

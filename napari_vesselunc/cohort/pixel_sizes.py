@@ -5,14 +5,12 @@ import io
 import re
 from pathlib import Path
 
-from napari_vesselunc.cohort.places import folded
 from napari_vesselunc.errors import InputError
-from napari_vesselunc.settings import Settings
+from napari_vesselunc.settings import parse_micrometres
 
 _NAME = re.compile(r"(image|file|photo|photograph|input)(name|path|file|id)?|name|path|stem")
 _SIZE = re.compile(r"(pixelsize)?(in)?(micromet(re|er)s?|microns?|[uμ]m)((per)?(pixel|px))?")
 _MISSING = ("", "NA", "N/A", "#N/A", "NAN")
-_NUMBER = re.compile(r"(\d*[.,]?\d+(?:e[+-]?\d+)?) *(?:[uμ]m)?")
 
 
 def read_pixel_sizes(path: Path) -> list[tuple[str, float]]:
@@ -47,16 +45,7 @@ def _read(text: str, delimiter: str) -> list[tuple[str, float]] | None:
             if any(cells[len(header) :]) or (delimiter == "," and cells[width:][:1] > [""]):
                 raise InputError("it has more cells than the header; write 6.5, not 6,5")
             if cells[sizes[0]].upper() not in _MISSING and row != header:
-                found.append((cells[names[0]], _micrometres(cells[sizes[0]])))
+                found.append((cells[names[0]], parse_micrometres(cells[sizes[0]])))
         except InputError as error:
             raise InputError(f"line {reader.line_num}: {error}") from None
     return found
-
-
-def _micrometres(cell: str) -> float:
-    """No pixel is a thousand micrometres wide, so a comma can only be a decimal mark."""
-    if not (match := _NUMBER.fullmatch(folded(cell))):
-        raise InputError(f"{cell!r} is not a size in micrometres; correct it or leave it empty")
-    size = float(match[1].replace(",", "."))
-    Settings(micrometres=size)  # checks the range
-    return size

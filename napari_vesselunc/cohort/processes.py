@@ -6,8 +6,9 @@ its own, so a death names its job, and a worker ends when this process does.
 
 import multiprocessing
 import signal
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import suppress
-from multiprocessing.connection import Connection, wait
+from multiprocessing.connection import Connection
 from multiprocessing.process import BaseProcess
 from typing import Any
 
@@ -21,29 +22,33 @@ CRASHED = "the process that worked on it ended suddenly; it may have run out of 
 def on_processes(jobs: list[Job], count: int) -> Outcomes:
     waiting = jobs[::-1]
     workers: dict[Any, BaseProcess] = {}  # by pipe
-    running: dict[Any, Job] = {}
+    running: dict[Future, tuple[Any, Job]] = {}
+    idle: list[Any] = []
+    # A thread waits at each pipe, since Windows cannot wait for more than 63 at once.
+    with ThreadPoolExecutor(count, "vesselunc-cohort") as listeners:
+        try:
+            while waiting or running:
+                while waiting and len(running) < count:
+                    pipe, job = idle.pop() if idle else _start(workers), waiting.pop()
+                    running[listeners.submit(_ask, pipe, job)] = pipe, job
+                for answer in wait(running, return_when=FIRST_COMPLETED).done:
+                    pipe, job = running.pop(answer)
+                    if answer.result() != CRASHED:
+                        idle.append(pipe)
+                    yield job, answer.result()
+        finally:
+            for pipe, process in workers.items():
+                pipe.close() if pipe in idle else process.terminate()
+            for process in workers.values():
+                process.join()
+
+
+def _ask(pipe: Connection, job: Job) -> str:
     try:
-        while waiting or running:
-            while waiting and len(running) < count:
-                pipe = next((p for p in workers if p not in running), None) or _start(workers)
-                running[pipe] = waiting.pop()
-                with suppress(OSError):  # a dead worker shows when its pipe is read
-                    pipe.send(running[pipe])
-            ready: list[Any] = wait(list(running))
-            for pipe in ready:
-                try:
-                    reason = pipe.recv()
-                except (EOFError, OSError):
-                    workers.pop(pipe).join()
-                    reason = CRASHED
-                yield running.pop(pipe), reason
-    finally:
-        for pipe, process in workers.items():
-            pipe.close()
-            if pipe in running:
-                process.terminate()
-        for process in workers.values():
-            process.join()
+        pipe.send(job)
+        return pipe.recv()
+    except (EOFError, OSError):
+        return CRASHED
 
 
 def _start(workers: dict[Any, BaseProcess]) -> Any:

@@ -3,19 +3,24 @@
 import os
 import sys
 from collections.abc import Iterable
-from contextlib import closing, suppress
+from contextlib import ExitStack, closing, suppress
 from dataclasses import replace
+from importlib import import_module
 from pathlib import Path
+from typing import Any, TextIO
 
 from tqdm import tqdm
 
-from napari_vesselunc.cohort.job import Job, Outcomes, record_failure, run_job
+from napari_vesselunc.cohort.job import Outcomes, record_failure, run_job
 from napari_vesselunc.cohort.plan import plan
 from napari_vesselunc.cohort.processes import on_processes
 from napari_vesselunc.cohort.sources import find_sources
-from napari_vesselunc.cohort.table import write_table
+from napari_vesselunc.cohort.table import PASSED_OVER, write_passed_over, write_table
 from napari_vesselunc.errors import InputError
+from napari_vesselunc.opening import check_options
 from napari_vesselunc.settings import Settings, core_count
+
+_ROUTINE, _MOST_PRINTED = ("is hidden", "folder of results", "counts in that row"), 20
 
 
 def run_cohort(
@@ -25,35 +30,57 @@ def run_cohort(
     pixel_sizes: Path | None = None,
     scheduler: str | None = None,
 ) -> int:
-    """The exit status: 1 if any input failed. An `InputError` means that none can go on."""
+    """Write the results of each input, and one table.
+
+    Args:
+        paths: Photographs, reviews, candidate graphs, and folders of them.
+        output: The folder for the results.
+        settings: For every input.
+        pixel_sizes: A CSV table of images and their micrometres.
+        scheduler: The address of a Dask cluster to run on.
+
+    Returns:
+        The exit status: 1 if any input failed. An `InputError` means that none can go on.
+    """
+    output = Path(output)
     try:
-        sources, unusable = find_sources(map(Path, paths), settings.vessels)
-        for folder, reason in unusable.items():
-            _complain(folder, reason)
-        if not sources:
-            return 1
-        jobs = plan(sources, Path(output), settings, pixel_sizes)
-        outcomes: Outcomes
-        if len(jobs) == 1 and not scheduler:
-            outcomes = ((job, run_job(job)) for job in jobs)
-        else:
-            jobs = [replace(job, settings=replace(job.settings, workers=1)) for job in jobs]
-            workers = settings.workers or core_count()
-            outcomes = _on_dask(jobs, scheduler) if scheduler else on_processes(jobs, workers)
-        try:
-            return int(_count_failures(outcomes, len(jobs)) + len(unusable) > 0)
-        finally:
-            write_table(Path(output))
+        check_options(settings)
+        with ExitStack() as stack:
+            cluster = _cluster() if scheduler else None
+            client = cluster and stack.enter_context(cluster.connect(scheduler))
+            sources = find_sources(map(Path, paths), settings.vessels)
+            for folder, reason in sources.unusable.items():
+                _complain(folder, reason)
+            _list_passed_over(sources.passed_over, output)
+            if not sources.inputs:
+                return 1
+            jobs = plan(sources, output, settings, pixel_sizes and Path(pixel_sizes))
+            write_passed_over(output, sources.passed_over)
+            stack.callback(write_table, output)
+            outcomes: Outcomes = ((job, run_job(job)) for job in jobs)
+            if len(jobs) > 1 or cluster:
+                jobs = [replace(job, settings=replace(job.settings, workers=1)) for job in jobs]
+                workers = settings.workers or core_count()
+                outcomes = cluster.on_dask(jobs, client) if cluster else on_processes(jobs, workers)
+            return int(_count_failures(outcomes, len(jobs)) + len(sources.unusable) > 0)
     except OSError as error:
         raise InputError(f"{error.filename or output}: {error.strerror or error}") from None
 
 
-def _on_dask(jobs: list[Job], scheduler: str) -> Outcomes:
+def _cluster() -> Any:
     try:
-        from napari_vesselunc.cohort.cluster import on_dask
+        return import_module("napari_vesselunc.cohort.cluster")
     except ImportError:
-        raise InputError('--scheduler needs: pip install "napari-vesselunc[dask]"') from None
-    return on_dask(jobs, scheduler)
+        raise InputError('--scheduler needs: pip install "dask[distributed]"') from None
+
+
+def _list_passed_over(reasons: dict[Path, str], output: Path) -> None:
+    """Print those that may be a surprise; the file lists them all."""
+    notable = [(path, why) for path, why in reasons.items() if not any(w in why for w in _ROUTINE)]
+    for path, reason in notable[:_MOST_PRINTED]:
+        _complain(path, f"passed over: {reason}", sys.stdout)
+    if (more := len(notable) - _MOST_PRINTED) > 0:
+        _complain(output / PASSED_OVER, f"lists {more} more that were passed over", sys.stdout)
 
 
 def _count_failures(outcomes: Outcomes, total: int) -> int:
@@ -69,6 +96,6 @@ def _count_failures(outcomes: Outcomes, total: int) -> int:
     return failures
 
 
-def _complain(path: Path, reason: str) -> None:
+def _complain(path: Path, reason: str, stream: TextIO | None = None) -> None:
     line = f"vesselunc: {str(path).removeprefix(f'{Path.cwd()}{os.sep}')}: {reason}"
-    tqdm.write("".join(c if c.isprintable() else " " for c in line), file=sys.stderr)
+    tqdm.write("".join(c if c.isprintable() else " " for c in line), file=stream or sys.stderr)

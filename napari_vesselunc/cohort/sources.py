@@ -1,53 +1,110 @@
-"""The inputs that the paths on a command line stand for."""
+"""The inputs that the paths on a command line stand for: one for each photograph."""
 
+import os
 from collections.abc import Iterable
 from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import cache, partial
 from pathlib import Path
 
-from napari_vesselunc.cohort.ledger import LEDGER
 from napari_vesselunc.errors import InputError
-from napari_vesselunc.io.folders import files_in
-from napari_vesselunc.io.inputs import GRAPH_SUFFIXES
-from napari_vesselunc.io.photograph import PHOTOGRAPH_SUFFIXES
+from napari_vesselunc.io import store
+from napari_vesselunc.io.files import legible
+from napari_vesselunc.io.folders import files_in, not_a_photograph
+from napari_vesselunc.io.images.photograph import read_photograph
 from napari_vesselunc.io.records import read_json
 from napari_vesselunc.io.review_file import SUFFIX
+from napari_vesselunc.opening import GRAPH_SUFFIXES
+from napari_vesselunc.review.document import Subject
 
-INPUT_SUFFIXES = PHOTOGRAPH_SUFFIXES + GRAPH_SUFFIXES
+
+@dataclass
+class Sources:
+    inputs: list[Path] = field(default_factory=list)  # absolute, each once
+    readings: dict[Path, Path] = field(default_factory=dict)  # reviews that are not named after it
+    passed_over: dict[Path, str] = field(default_factory=dict)
+    unusable: dict[Path, str] = field(default_factory=dict)  # folders that gave no input
 
 
-def find_sources(paths: Iterable[Path], vessels: Path | None) -> tuple[list[Path], dict[Path, str]]:
-    """Each input once, as an absolute path, and the folders that gave none, with the reason."""
-    sources, unusable = [], {}
-    maps = vessels and vessels.resolve()
+def find_sources(paths: Iterable[Path], vessels: Path | None) -> Sources:
+    sources, named, found = Sources(), [], list[Path]()
     for path in paths:
         try:
             if not path.is_dir():
-                sources.append(path.parent.resolve() / path.name)  # a link keeps its own name
-            elif found := _inputs_in(path.resolve(), maps):
-                sources += found
-            else:
-                unusable[path] = "the folder holds no photographs, reviews or candidate graphs"
+                named.append(store.located(path))
+                continue
+            maps = vessels and vessels.resolve()
+            maps = maps if maps and maps.is_relative_to(path.resolve()) else None
+            files, passed = files_in(path.resolve(), partial(objection, maps=maps))
+            found += map(store.located, files)
+            sources.passed_over |= passed
+            if not files:
+                sources.unusable[path] = (
+                    "the folder holds no photographs, reviews or candidate graphs"
+                )
         except OSError as error:
-            unusable[path] = f"{error.filename} cannot be read: {error.strerror}"
-    return list(dict.fromkeys(sources)), unusable
+            sources.unusable[path] = f"{error.filename} cannot be read: {error.strerror}"
+    inputs = dict.fromkeys([*named, *found])
+    _pair_reviews(inputs, [path for path in found if path.suffix.lower() == SUFFIX], sources)
+    sources.inputs = list(inputs)
+    sources.passed_over = {p: why for p, why in sources.passed_over.items() if p not in inputs}
+    return sources
 
 
-def _inputs_in(folder: Path, maps: Path | None) -> list[Path]:
-    return [
-        path
-        for path in files_in(folder, INPUT_SUFFIXES)
-        if not (path.parent / LEDGER).exists()
-        and not (maps and maps.is_relative_to(folder) and path.is_relative_to(maps))
-        and not _is_companion(path)
-    ]
-
-
-def _is_companion(path: Path) -> bool:
-    """A review that its photograph brings along, a superseded one, or JSON of another kind."""
+def objection(path: Path, maps: Path | None = None) -> str:
+    """Say why a file in a folder is no input, or return an empty string."""
+    if maps and path.is_relative_to(maps):
+        return "it is a vessel map"
     if path.suffix.lower() == SUFFIX:
-        return path.with_suffix("").is_file() or Path(path.stem).suffix.startswith(".earlier-")
+        return "it is an earlier review, kept aside" if store.EARLIER in path.name else ""
     if path.suffix.lower() == ".json":
         with suppress(InputError):  # a damaged file stays an input, so that it is reported
             data = read_json(path)
-            return not (isinstance(data, dict) and data.keys() & {"nodes", "edges", "candidates"})
-    return False
+            if not (isinstance(data, dict) and data.keys() & {"nodes", "edges", "candidates"}):
+                return "it is JSON of another kind"
+        return ""
+    return not_a_photograph(path)
+
+
+def _pair_reviews(inputs: dict[Path, None], reviews: list[Path], sources: Sources) -> None:
+    """Take out of `inputs` each review whose photograph is there too, or has another review."""
+
+    @cache
+    def fingerprint(path: Path) -> str | None:
+        with suppress(InputError):
+            return store.fingerprint(read_photograph(path).pixels)
+        return None
+
+    def is_reviewed(photograph: Path) -> bool:
+        return bool(store.reading_files(Subject(photograph.name, photograph)))
+
+    def pass_over(review: Path, reason: str) -> None:
+        inputs.pop(review, None)
+        sources.passed_over[review] = reason
+
+    loose = []
+    for review in dict.fromkeys(reviews):
+        if (own := review.with_name(store.photograph_name(review.name) or "?")) in inputs:
+            pass_over(review, f"it is a reading of {legible(own.name)}, and counts in that row")
+        else:
+            loose.append(review)
+    photographs = [path for path in inputs if path.suffix.lower() not in GRAPH_SUFFIXES]
+    first: dict[tuple, Path] = {}
+    for review in sorted(loose, key=lambda path: (len(path.name), path)):
+        for was in [saved.document.subject for saved in store.read_all([review])]:
+            expected = [p for p in (review.parent / was.name, was.path) if p in inputs]
+            renamed = () if was.path and os.path.lexists(was.path) else photographs
+            near = (p for p in renamed if p.parent == review.parent and not is_reviewed(p))
+            owner = next(
+                (p for p in expected if was.is_graph or fingerprint(p) == was.fingerprint), None
+            )
+            owner = owner or next((p for p in near if fingerprint(p) == was.fingerprint), None)
+            if owner and not is_reviewed(owner) and owner not in sources.readings:
+                sources.readings[owner] = review
+                pass_over(
+                    review, f"it is the reading of {legible(owner.name)}, and counts in that row"
+                )
+            elif (
+                rival := owner or first.setdefault((was.fingerprint, was.path), review)
+            ) != review:
+                pass_over(review, f"it is a second reading of the eye in {legible(rival.name)}")

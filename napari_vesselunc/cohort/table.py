@@ -1,38 +1,41 @@
 """The cohort's table: a row for each input that has a folder in the output."""
 
+import os
 from collections.abc import Iterator
 from pathlib import Path
 
 from filelock import FileLock
 
-from napari_vesselunc.cohort.ledger import digest, keep_if_changed, read_ledger
-from napari_vesselunc.io.formats.tables import ENCODING, Row, write_rows
-from napari_vesselunc.io.node_link import provenance
+from napari_vesselunc.cohort.ledger import Ledger, keep_if_changed, read_ledger
+from napari_vesselunc.io.exports.graph_json import provenance
+from napari_vesselunc.io.exports.tables import ENCODING, Row, table, write_rows
+from napari_vesselunc.io.files import digest, legible, write_atomically
 from napari_vesselunc.measure import Measurement
-from napari_vesselunc.review.review import Review
-from napari_vesselunc.review.stakes import expected_error
+from napari_vesselunc.review.questions.expected_error import expected_error
+from napari_vesselunc.review.snapshot import Snapshot
 
-TABLE, TABLE_LOCK = "cohort.csv", ".cohort.lock"
+TABLE, PASSED_OVER, TABLE_LOCK = "cohort.csv", "passed_over.csv", ".cohort.lock"
 _FIRST_COLUMNS = ("input", "folder", "status", "reason", "review", "notice", "review_priority")
 
 
-def result_row(review: Review, measurements: list[Measurement], notice: str) -> Row:
-    marginals, is_settled = review.marginals, review.status in ("done", "ungradable")
+def result_row(snapshot: Snapshot, measurements: list[Measurement], notice: str) -> Row:
+    document, marginals = snapshot.document, snapshot.marginals
+    is_settled = document.draft.status in ("done", "ungradable")
     row: Row = {
         "status": "ok" if measurements else "ungradable",
         "reason": "" if measurements else "its review marks it as ungradable",
-        "review": review.status if review.log else "none",
-        "notice": f"{review.notice} {notice}".strip(),
-        "note": review.note,
-        "eye": review.origin.eye,
-        "length_unit": "µm" if review.micrometres else "px",
+        "review": document.draft.status if document.log else "none",
+        "notice": f"{snapshot.notice} {notice}".strip(),
+        "note": document.draft.note,
+        "eye": document.subject.eye,
+        "length_unit": "µm" if document.micrometres else "px",
         "samples": marginals and marginals.count,
         "converged": marginals and marginals.converged,
-        **provenance(review),
+        **provenance(snapshot),
         "why_empty": "; ".join(dict.fromkeys(m.reason for m in measurements if m.reason)),
     }
     if marginals and len(marginals.samples) and not is_settled:
-        row["review_priority"] = expected_error(review.candidates, marginals.samples)
+        row["review_priority"] = expected_error(snapshot.candidates, marginals.samples)
     for found in measurements:
         name = found.key.column
         row |= {name: found.value, f"{name}_low": found.low, f"{name}_high": found.high}
@@ -40,20 +43,53 @@ def result_row(review: Review, measurements: list[Measurement], notice: str) -> 
 
 
 def write_table(output: Path) -> None:
-    """Reads the ledgers twice, one at a time, so that memory does not grow with the cohort."""
+    """Read the ledgers one at a time, so that no more than a name is held for each input."""
     partial, stamp = output / f".{TABLE}.partial", output / f".{TABLE}.digest"
     with FileLock(output / TABLE_LOCK):
+        folders = _counted(output)
         columns = dict.fromkeys(_FIRST_COLUMNS)
-        for row in _rows(output):
+        for row in _rows(folders):
             columns |= row
         with partial.open("w", encoding=ENCODING, errors="replace", newline="") as file:
-            write_rows(file, columns, _rows(output))
+            write_rows(file, columns, _rows(folders))
         keep_if_changed(output / TABLE, stamp.read_text() if stamp.exists() else None)
         partial.replace(output / TABLE)
         stamp.write_text(str(digest(output / TABLE)))
 
 
-def _rows(output: Path) -> Iterator[Row]:
-    for folder in sorted(output.iterdir()):
-        if ledger := read_ledger(folder):
-            yield {"input": ledger.source, "folder": folder.name} | ledger.row
+def write_passed_over(output: Path, reasons: dict[Path, str]) -> None:
+    rows = [{"file": legible(path), "reason": reason} for path, reason in reasons.items()]
+    if rows or (output / PASSED_OVER).exists():
+        write_atomically({output / PASSED_OVER: table(rows, {})})
+
+
+def _ledgers(folders: list[Path]) -> Iterator[tuple[Path, Ledger]]:
+    return ((folder, ledger) for folder in folders if (ledger := read_ledger(folder)))
+
+
+def _counted(output: Path) -> list[Path]:
+    """The result folders, less those of an input that has moved on, or is another's review."""
+    runs = {
+        folder: (
+            ledger.source,
+            ledger.photograph,
+            {ledger.fingerprint, ledger.read.get(ledger.source)},
+        )
+        for folder, ledger in _ledgers(sorted(output.iterdir()))
+    }
+    present = {source: marks for source, _, marks in runs.values() if os.path.lexists(source)}
+    seen = set().union(*present.values()) - {None}
+    return [
+        folder
+        for folder, (source, photograph, marks) in runs.items()
+        if (source in present or not marks & seen)
+        and (photograph == source or photograph not in present)
+    ]
+
+
+def _rows(folders: list[Path]) -> Iterator[Row]:
+    for folder, ledger in _ledgers(folders):
+        row = {"status": "failed", "reason": ledger.failure} if ledger.failure else ledger.row
+        if ledger.failure and ledger.written:
+            row["notice"] = "Its folder still holds the results of an earlier run."
+        yield {"input": legible(ledger.source), "folder": legible(folder.name)} | row

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from napari_vesselunc.graph.polylines import Polylines
+from napari_vesselunc.graph.results import Marginals
 
 KINDS = ("artery", "vein")
 LEAST_PROBABILITY = 1e-6
@@ -40,6 +41,7 @@ class Anatomy:
     disc: tuple[float, float, float] | None  # row, column, radius
     fovea: tuple[float, float] | None
     scale: float  # photograph pixels to one pixel of the standard frame
+    widths: NDArray | None = None  # (points of the paths, 2): width and error, or NaN
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,14 +70,14 @@ class Candidates:
         """Photograph pixels to one pixel of the standard frame."""
         return self.anatomy.scale if self.anatomy else max(self.shape) / 768
 
-    def artery_chance(self, probabilities: NDArray | None) -> NDArray[np.float64]:
-        """Given that it is a vessel. Local evidence stands in where no sample has the edge."""
+    def artery_chance(self, marginals: Marginals | None) -> NDArray[np.float64]:
+        """Give each edge's, if it is a vessel. Local evidence stands in where no sample has it."""
         assert self.anatomy
         local = 1 / (1 + np.exp(-self.anatomy.edges["artery"]))
-        if probabilities is None:
+        if marginals is None:
             return local
-        present = probabilities[:, 1:].sum(axis=1)
-        return np.divide(probabilities[:, 1::2].sum(axis=1), present, out=local, where=present > 0)
+        present = marginals.present
+        return np.divide(marginals.by_kind[:, 0], present, out=local, where=present > 0)
 
     def node_id(self, node: int) -> Hashable:
         return self.ids[node] if self.ids and node < len(self.ids) else int(node)

@@ -3,16 +3,21 @@
 from dataclasses import dataclass, field, replace
 from functools import reduce
 from operator import add
+from types import EllipsisType
 from typing import Literal, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
+from napari_vesselunc.errors import InputError
 from napari_vesselunc.graph.candidates import SEGMENT_END, SEGMENT_OR_LINK, Candidates
 from napari_vesselunc.graph.polylines import Polylines
+from napari_vesselunc.graph.states import States, is_vein
 
 Aspect = Literal["present", "backward", "vein"]
 ASPECTS: tuple[Aspect, ...] = ("present", "backward", "vein")
+PRESENT, BACKWARD, VEIN = range(3)
+STATUSES = ("open", "done", "ungradable", "second opinion")
 Point = tuple[float, float]
 FREE = -1
 
@@ -36,6 +41,17 @@ class Drawn:
     forward: float = 0.0
     artery: float = 0.0
     overlap: float = 0.0
+    widths: tuple[tuple[float, float] | None, ...] = ()  # by point, if measured: width and error
+
+
+@dataclass(frozen=True)
+class Site:
+    """A grader's word on where a vessel is measured. It replaces an earlier one for its edge."""
+
+    edge: int
+    use: Literal["automatic", "confirmed", "excluded", "branches"]
+    stretch: tuple[Point, Point] | None = None  # its two ends, on the centreline
+    walls: tuple[tuple[Point, Point], ...] = ()  # pairs of opposite points, placed by hand
 
 
 @dataclass(frozen=True)
@@ -49,38 +65,78 @@ class Edit:
     drawn: tuple[Drawn, ...] = ()
     disc: tuple[float, float, float] | None = None
     fovea: Point | None = None
+    sites: tuple[Site, ...] = ()
     unsure: tuple[int, ...] = ()  # edges of a question answered "cannot tell"
     inspected: tuple[int, ...] = ()  # regions of the sweep
     status: str | None = None
     note: str | None = None
-    micrometres: float | None = None
+    micrometres: float | None = None  # 0 withdraws a size that was typed
     who: str = ""
     when: str = ""
 
+    @property
+    def is_remark(self) -> bool:
+        """Whether it sets the status, the note or the pixel size, and so is no correction."""
+        return (self.status, self.note, self.micrometres) != (None, None, None)
 
-def decide(action: str, edges: NDArray | list[int], **values: bool | None) -> Edit:
-    """The same decisions on several edges: `decide("accept", [3], present=True)`."""
-    given = [aspect for aspect in ASPECTS if aspect in values]
-    return Edit(action, tuple(Decision(int(e), a, values[a]) for e in edges for a in given))
+
+def decide(
+    action: str,
+    edges: ArrayLike,
+    *,
+    present: bool | EllipsisType | None = ...,
+    vein: bool | EllipsisType | None = ...,
+    backward: bool | EllipsisType | None = ...,
+) -> Edit:
+    """Make an edit with the same decisions on several edges: `decide("accept", [3], present=True)`.
+
+    Args:
+        action: What the log calls it.
+        edges: (n,) edge numbers, or a boolean mask over all edges.
+        present: Whether they are vessels. Here and below, None frees an earlier decision.
+        vein: Whether they are veins, if present.
+        backward: Whether they run from target to source, if present.
+    """
+    chosen = np.atleast_1d(list(edges) if isinstance(edges, set | frozenset) else edges)
+    values = dict(zip(ASPECTS, (present, backward, vein), strict=True))
+    given = {aspect: value for aspect, value in values.items() if value is not ...}
+    if not given or any(value not in (True, False, None) for value in given.values()):
+        raise InputError("give present, vein or backward, each as True, False or None")
+    if chosen.ndim > 1 or (chosen.size and chosen.dtype.kind not in "biu"):
+        raise InputError("edges must be a list of edge numbers, or a mask over all edges")
+    numbers = np.flatnonzero(chosen) if chosen.dtype == bool else chosen
+    decisions = (
+        Decision(edge, aspect, None if value is None else bool(value))
+        for edge in numbers.tolist()
+        for aspect, value in given.items()
+    )
+    return Edit(action, tuple(decisions))
 
 
-def adopt(action: str, edges: NDArray, states: NDArray, kinds: int) -> Edit:
-    """Fix edges as they are in `states`. Direction follows from the roots, and stays free."""
-    decisions = [Decision(int(edge), "present", bool(states[edge])) for edge in edges]
+def adopt(action: str, edges: NDArray, states: States, kinds: int) -> Edit:
+    """Fix (n,) `edges` as they are in `states`. Direction follows the roots, and stays free."""
+    chosen = [int(edge) for edge in edges]
+    decisions = [Decision(edge, "present", bool(states[edge])) for edge in chosen]
     if kinds > 1:
-        decisions += [
-            Decision(int(e), "vein", bool(states[e] % 2 == 0)) for e in edges if states[e]
-        ]
+        vein = is_vein(states, kinds)
+        decisions += [Decision(edge, "vein", bool(vein[edge])) for edge in chosen if states[edge]]
     return Edit(action, tuple(decisions))
 
 
 @dataclass(frozen=True, eq=False)
 class Draft:
+    """All that the edits in force have made of the candidates."""
+
     candidates: Candidates
-    values: NDArray[np.int8]  # edges × ASPECTS: 0, 1 or FREE
+    values: NDArray[np.int8]  # (edges, ASPECTS): 0, 1 or FREE
     authors: NDArray[np.int64]  # the same shape: the deciding edit's place in the log
-    unsure: frozenset[int] = field(default_factory=frozenset)
-    inspected: frozenset[int] = field(default_factory=frozenset)
+    sites: dict[int, Site] = field(default_factory=dict)
+    unsure: frozenset[int] = frozenset()
+    inspected: frozenset[int] = frozenset()
+    status: str = STATUSES[0]
+    note: str = ""
+    micrometres: float = 0  # as typed
+    edit_count: int = 0  # without remarks
 
     @classmethod
     def of(cls, candidates: Candidates) -> "Draft":
@@ -88,22 +144,36 @@ class Draft:
         return cls(candidates, np.full(shape, FREE, np.int8), np.full(shape, FREE))
 
     def after(self, edit: Edit, place: int) -> "Draft":
+        """Apply the edit that stands at `place` in the log."""
         candidates = _redrawn(self.candidates, edit)
         blank, known = Draft.of(candidates), len(self.values)
         values, authors = blank.values, blank.authors
         values[:known], authors[:known] = self.values, self.authors
         values[np.isin(authors, edit.replaces)] = FREE
         for edge, aspect, value in edit.decisions:
+            if not 0 <= edge < len(values):
+                raise InputError(f"there is no edge {edge}")
             cell = edge, ASPECTS.index(aspect)
             values[cell], authors[cell] = FREE if value is None else value, place
-        unsure, inspected = self.unsure.union(edit.unsure), self.inspected.union(edit.inspected)
-        return Draft(candidates, values, authors, unsure, inspected)
+        return Draft(
+            candidates,
+            values,
+            authors,
+            self.sites | {site.edge: site for site in edit.sites},
+            self.unsure.union(edit.unsure),
+            self.inspected.union(edit.inspected),
+            edit.status if edit.status in STATUSES else self.status,
+            self.note if edit.note is None else edit.note,
+            self.micrometres if edit.micrometres is None else edit.micrometres,
+            self.edit_count + (not edit.is_remark and edit.action != "status"),
+        )
 
     def decides_as(self, other: "Draft") -> bool:
+        """Whether both give the same model."""
         return self.candidates is other.candidates and np.array_equal(self.values, other.values)
 
     def allowed(self, counting: NDArray | bool = True) -> NDArray[np.bool_]:
-        """Edges × states, under the decisions for which `counting` is true."""
+        """Give the (edges, states) that obey the decisions for which `counting` is true."""
         candidates, kinds = self.candidates, self.candidates.kinds
         present, backward, vein = np.where(counting, self.values, FREE).T[..., None]
         ways, colours = np.divmod(np.arange(2 * kinds), kinds)
@@ -121,17 +191,34 @@ def _redrawn(candidates: Candidates, edit: Edit) -> Candidates:
     if anatomy is None or not (edit.drawn or edit.disc or edit.fovea):
         return candidates
     count = max([len(candidates), *(drawn.edge + 1 for drawn in edit.drawn)])
-    ends, probability = (
-        np.resize(candidates.ends, (count, 2)),
-        np.resize(candidates.probability, count),
-    )
+    ends = np.resize(candidates.ends, (count, 2))
+    probability = np.resize(candidates.probability, count)
     edges = np.concatenate([anatomy.edges, np.zeros(count - len(candidates), SEGMENT_OR_LINK)])
-    paths, done = [], 0  # runs of unchanged lines, between the drawn ones
-    for drawn in sorted({drawn.edge: drawn for drawn in edit.drawn}.values(), key=lambda d: d.edge):
+    in_order = sorted({drawn.edge: drawn for drawn in edit.drawn}.values(), key=lambda d: d.edge)
+    for drawn in in_order:
         ends[drawn.edge], probability[drawn.edge] = drawn.ends, drawn.probability
         edges[drawn.edge] = drawn.is_link, drawn.width, drawn.forward, drawn.artery, drawn.overlap
-        paths += [candidates.paths.between(done, drawn.edge), Polylines.of([np.array(drawn.path)])]
-        done = drawn.edge + 1
+
+    def spliced(old: Polylines, new: list[NDArray]) -> Polylines:
+        runs, done = [Polylines.of([])], 0
+        for drawn, line in zip(in_order, new, strict=True):
+            runs += [old.between(done, drawn.edge), Polylines.of([line])]
+            done = drawn.edge + 1
+        return reduce(add, runs) + old.between(done, count)
+
+    paths = spliced(candidates.paths, [np.array(drawn.path) for drawn in in_order])
+    if len(paths) != count:
+        raise ValueError("drawn edges must follow the existing ones without a gap")
+    widths = None
+    if anatomy.widths is not None or any(drawn.widths for drawn in in_order):
+        old = np.nan * candidates.paths.points if anatomy.widths is None else anatomy.widths
+        new = [
+            np.array(
+                [pair or (np.nan, np.nan) for pair in drawn.widths or [None] * len(drawn.path)]
+            )
+            for drawn in in_order
+        ]
+        widths = spliced(Polylines(old, candidates.paths.first), new).points
     added = np.zeros(len(edit.nodes), SEGMENT_END)
     added["root"], added["arms"], added["rim"] = -3, 4, max(candidates.shape)
     anatomy = replace(
@@ -140,9 +227,7 @@ def _redrawn(candidates: Candidates, edit: Edit) -> Candidates:
         nodes=np.concatenate([anatomy.nodes, added]),
         disc=edit.disc or anatomy.disc,
         fovea=edit.fovea or anatomy.fovea,
+        widths=widths,
     )
     positions = np.vstack([candidates.positions, np.reshape(edit.nodes, (-1, 2))])
-    lines = reduce(add, paths, Polylines.of([])) + candidates.paths.between(done, count)
-    if len(lines) != count:
-        raise ValueError("drawn edges must follow the existing ones without a gap")
-    return Candidates(candidates.shape, positions, ends, lines, probability, anatomy)
+    return Candidates(candidates.shape, positions, ends, paths, probability, anatomy)

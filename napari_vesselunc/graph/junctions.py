@@ -7,8 +7,8 @@ from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
 
 from napari_vesselunc.graph.candidates import Candidates
-from napari_vesselunc.graph.model import States
 from napari_vesselunc.graph.polylines import Polylines
+from napari_vesselunc.graph.states import States
 
 
 def intersections(lines: Polylines, ends: NDArray) -> tuple[NDArray, NDArray]:

@@ -1,7 +1,7 @@
 """The one model type that every solver and sampler works on.
 
-Each candidate edge is in one state: 0 is off, and `1 + backward * kinds + kind` selects one of
-its arcs. Each node must match one row of its pattern table, and the arcs may form no cycle.
+Each candidate edge is in one state (see `states.py`), which selects one of its arcs or none.
+Each node must match one row of its pattern table, and the arcs may form no cycle.
 The energy is the sum of the selected arcs' weights and the matched patterns' costs.
 """
 
@@ -11,8 +11,6 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-
-States = NDArray[np.int8]
 
 MAX_DEGREE = 24
 """Candidates at one node. The pattern table grows with the cube of this."""

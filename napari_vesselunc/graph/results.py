@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from napari_vesselunc.graph.model import States
+from napari_vesselunc.graph.states import States, by_direction_and_kind, is_backward, is_vein
 
 
 def relative_gap(energy: float, lower_bound: float) -> float:
@@ -15,12 +15,21 @@ def relative_gap(energy: float, lower_bound: float) -> float:
 @dataclass(frozen=True, eq=False)
 class Reconstruction:
     states: States
+    kinds: int
     energy: float
     lower_bound: float
 
     @property
     def selected(self) -> NDArray[np.bool_]:
         return self.states > 0
+
+    @property
+    def backward(self) -> NDArray[np.bool_]:
+        return is_backward(self.states, self.kinds)
+
+    @property
+    def vein(self) -> NDArray[np.bool_]:
+        return is_vein(self.states, self.kinds)
 
     @property
     def gap(self) -> float:
@@ -35,8 +44,8 @@ class Marginals:
     converged: bool
     progress: float  # 0..1
     samples: States  # an evenly spread part of the joint samples × edges
-    standard_error: float = 0.0  # the largest, over all marginals
-    r_hat: float = 1.0  # the largest; near 1 when the chains agree
+    standard_error: float | None = None  # the largest; None until there are batches to compare
+    r_hat: float | None = None  # the largest; near 1 when the chains agree
     gap: float = 0.0  # the largest proven gap of a perturbation sample
 
     @property
@@ -45,5 +54,13 @@ class Marginals:
 
     @property
     def forward(self) -> NDArray[np.float64]:
-        kinds = self.probabilities.shape[1] // 2
-        return np.minimum(self.probabilities[:, 1 : 1 + kinds].sum(axis=1), 1)
+        return np.minimum(self._unfolded[:, 0].sum(axis=1), 1)
+
+    @property
+    def by_kind(self) -> NDArray[np.float64]:
+        """(edges, kinds): the probability of being present and of that kind."""
+        return self._unfolded.sum(axis=1)
+
+    @property
+    def _unfolded(self) -> NDArray[np.float64]:
+        return by_direction_and_kind(self.probabilities, self.probabilities.shape[1] // 2)

@@ -14,7 +14,10 @@ from napari_vesselunc.graph.model import Model, free_model
 from napari_vesselunc.graph.polylines import unit
 
 Costs = dict[str, float]
-"""The weight of each term."""
+"""The weight of each term. One that is missing weighs nothing, so terms can be added later."""
+
+LATER_TERMS: frozenset[str] = frozenset()
+"""Those that saved reviews and learned models may lack."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,7 +32,7 @@ class Terms:
 
     def model(self, costs: Costs) -> Model:
         weights, patterns = (
-            sum(costs[name] * values for name, values in terms.items())
+            sum(costs.get(name, 0.0) * values for name, values in terms.items())
             for terms in (self.by_arc, self.by_pattern)
         )
         return self.rules._replace(weights=np.append(weights, 0), costs=np.asarray(patterns, float))
@@ -74,7 +77,7 @@ def _heads(candidates: Candidates) -> NDArray[np.int64]:
 def _arc_terms(candidates: Candidates, anatomy: Anatomy, from_disc: NDArray) -> dict[str, NDArray]:
     edges, probability = anatomy.edges, candidates.probability
     link, segment = candidates.is_link * 1.0, ~candidates.is_link * 1.0
-    doubt = np.log(1 / probability - 1)
+    log_odds_against = np.log(1 / probability - 1)
     size = np.sqrt(np.minimum(candidates.paths.lengths / anatomy.scale, 150) / 25)
     outward = np.diff(from_disc[candidates.ends])[:, 0]
     near_disc = from_disc[candidates.ends].max(axis=1) < 1.5
@@ -91,8 +94,8 @@ def _arc_terms(candidates: Candidates, anatomy: Anatomy, from_disc: NDArray) -> 
         "segment": same(segment),
         "segment by size": same(segment * size),
         "thin segment": same(segment * size * np.exp(-edges["width"] / anatomy.scale / 2)),
-        "segment doubt": same(segment * doubt),
-        "segment doubt by size": same(segment * doubt * size),
+        "segment doubt": same(segment * log_odds_against),
+        "segment doubt by size": same(segment * log_odds_against * size),
         "against flow": same(segment) * against(edges["forward"], ways),
         "against flow by size": same(segment * size) * against(edges["forward"], ways),
         "towards disc": same(segment) * np.maximum(-np.outer(outward, ways), 0).clip(0, 1).ravel(),
@@ -105,7 +108,7 @@ def _arc_terms(candidates: Candidates, anatomy: Anatomy, from_disc: NDArray) -> 
         "other kind by size": same(segment * size) * against(edges["artery"], kinds),
         "artery by size": np.outer(segment * size, kinds).ravel() / 2,
         "link": same(link),
-        "link doubt": same(link * doubt),
+        "link doubt": same(link * log_odds_against),
         "link against flow": same(link) * against(edges["forward"], ways),
         "shared stretch": same(link * (edges["overlap"] > 0)),
         "shared length": same(edges["overlap"] / anatomy.scale / 25),

@@ -8,11 +8,11 @@ from qtpy.QtCore import QEvent, QObject, QSize
 from qtpy.QtGui import QIcon, QImage, QPixmap
 from qtpy.QtWidgets import QWidget
 
-from napari_vesselunc.gui.parts import HEADING, button, column, label
-from napari_vesselunc.io.overlay import overlay
-from napari_vesselunc.review.questions import Question
-from napari_vesselunc.review.topics import MAX_ANSWERS
-from napari_vesselunc.review.view import View
+from napari_vesselunc.gui.controls import HEADING, Label, button, column
+from napari_vesselunc.io.exports.overlay import overlay
+from napari_vesselunc.review.questions.queue import Question
+from napari_vesselunc.review.questions.topics import MAX_ANSWERS
+from napari_vesselunc.review.snapshot import Snapshot
 
 _PICTURE = 76
 
@@ -22,7 +22,7 @@ class Card(QWidget):
         self, answer: Callable[[int | None], None], preview: Callable[[int | None], None]
     ) -> None:
         super().__init__()
-        self._preview, self.text = preview, label(style=HEADING)
+        self._preview, self.text = preview, Label(style=HEADING)
         self.buttons = [button("", partial(answer, k)) for k in range(MAX_ANSWERS)]
         for choice in self.buttons:
             choice.setIconSize(QSize(_PICTURE, _PICTURE))
@@ -32,18 +32,19 @@ class Card(QWidget):
             column(self.text, *self.buttons, button("Cannot tell", lambda: answer(None), "0"))
         )
 
-    def ask(self, question: Question, view: View, box: NDArray) -> None:
+    def ask(self, question: Question, snapshot: Snapshot, box: NDArray) -> None:
         self.text.setText(question.text)
         for k, choice in enumerate(self.buttons):
             choice.setVisible(k < len(question.answers))
         for k, (choice, answer) in enumerate(zip(self.buttons, question.answers, strict=False)):
-            share = f"\n       {answer.probability:.0%} likely" * bool(answer.probability >= 0)
+            chance = f"{answer.probability:.0%}" if answer.probability >= 0.01 else "under 1%"
+            share = f"\n       {chance} likely" * bool(answer.probability >= 0)
             choice.setText(f"  {k + 1}   {answer.label}{share}".replace("&", "&&"))
             side = round(_PICTURE * self.devicePixelRatioF())
             picture = overlay(
-                view.review.pixels,
-                view.draft.candidates,
-                question.preview(k, view.draft.candidates, view.reconstruction.states),
+                snapshot.pixels,
+                snapshot.candidates,
+                question.preview(k, snapshot.candidates, snapshot.reconstruction.states),
                 side,
                 box,
                 question.edges,

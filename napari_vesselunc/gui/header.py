@@ -1,98 +1,95 @@
-"""The top of the dock widget: the image's name, the sampling's progress, and messages."""
+"""What the dock widget always shows: the image's name, the sampling's progress, and messages."""
 
-from collections.abc import Callable
-from typing import Any
+from qtpy.QtCore import Qt
+from qtpy.QtWidgets import QFrame, QProgressBar, QScrollArea, QWidget
 
-from qtpy.QtWidgets import QFrame, QProgressBar, QWidget
-
-from napari_vesselunc.gui.parts import HEADING, QUIET, button, column, label, row
-from napari_vesselunc.review.live import LiveReview
-from napari_vesselunc.review.view import View
-
-Offer = tuple[str, Callable[[], Any]]
+from napari_vesselunc.editor.editor import Editor
+from napari_vesselunc.gui.controls import HEADING, QUIET, Label, button, column, row
 
 
-class Banner(QFrame):
-    """One message at a time, never modal, with at most one thing to do about it."""
+class Banner(QScrollArea):
+    """One message at a time, with at most one thing to do about it. Its room never changes."""
 
-    def __init__(self) -> None:
+    def __init__(self, editor: Editor) -> None:
         super().__init__()
-        self.setObjectName("banner")
-        self.setStyleSheet("#banner { border-left: 3px solid #56b4e9; }")
-        self.text, self.offer = label(), button("", self._take)
-        self._action: Callable[[], Any] | None = None
-        layout = column(self.text, self.offer)
+        self._editor, self._frame = editor, QFrame()
+        self.text, self.offer = Label(), button("", self._take)
+        self.text.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+        self._frame.setObjectName("banner")
+        self._frame.setStyleSheet("#banner { border-left: 3px solid #56b4e9; }")
+        self._frame.setLayout(layout := column(self.text, self.offer))
         layout.setContentsMargins(10, 2, 0, 2)
-        self.setLayout(layout)
-        self.hide()
+        self.setWidget(holder := QWidget())
+        holder.setLayout(column(self._frame, None))
+        self.setWidgetResizable(True)
+        self.setFrameShape(QFrame.Shape.NoFrame)
+        self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.setFixedHeight(6 * self.fontMetrics().lineSpacing())
+        editor.listen(self.refresh)
 
-    def say(self, text: str, offer: Offer | None = None) -> None:
-        self.text.setText(text)
-        self.offer.setText(offer[0] if offer else "")
-        self._action = offer[1] if offer else None
-        self.offer.setVisible(bool(offer))
-        self.setVisible(bool(text))
+    def refresh(self) -> None:
+        view = self._editor.view
+        # Paths have no spaces, and may break after each slash.
+        self.text.setText(view.message.replace("/", "/\u200b").replace("\\", "\\\u200b"))
+        self.offer.setText(view.offer[0] if view.offer else "")
+        self.offer.setVisible(bool(view.offer))
+        self._frame.setVisible(bool(view.message))
 
     def _take(self) -> None:
-        action = self._action
-        self.say("")
-        if action:
-            action()
+        offer = self._editor.view.offer
+        self._editor.say("")
+        if offer:
+            offer[1]()
 
 
 class Progress(QWidget):
-    def __init__(self, live: LiveReview) -> None:
+    def __init__(self, editor: Editor) -> None:
         super().__init__()
-        self.title, self.state, self._bar = (
-            label("No photograph", HEADING),
-            label(style=QUIET),
-            QProgressBar(),
-        )
+        self._editor, self._bar = editor, QProgressBar()
+        self.title, self.state = Label(style=HEADING, lines=1), Label(style=QUIET, lines=2)
         self._bar.setTextVisible(False)
         self._bar.setFixedHeight(4)
-        self.pause = button("Pause", lambda: live.gate.hold("paused", self.pause.isChecked()))
+        self.pause = button("Pause", lambda: editor.show(paused=self.pause.isChecked()))
         self.pause.setCheckable(True)
         self.cancel = button(
-            "Stop", lambda: live.cancel() if live.view and live.view.sampling else live.restart()
+            "Stop", lambda: editor.stop_sampling() if editor.sampling else editor.sample_again()
         )
         self.setLayout(column(self.title, self._bar, row(self.state, self.pause, self.cancel)))
-        self.state.setMinimumHeight(2 * self.state.fontMetrics().lineSpacing() + 4)
         for small in (self.pause, self.cancel):
             small.setFixedWidth(62)
+        editor.listen(self.refresh)
 
-    def _fill(self, percent: int) -> None:
-        if percent != self._bar.value():
+    def refresh(self) -> None:
+        editor, snapshot = self._editor, self._editor.snapshot
+        self.title.setText(editor.view.title)
+        self.pause.setEnabled(bool(snapshot))
+        self.cancel.setEnabled(bool(snapshot))
+        latest = [*snapshot.by_sampler.values()][-1] if snapshot and snapshot.by_sampler else None
+        if (percent := round(100 * latest.progress) if latest else 0) != self._bar.value():
             self._bar.setUpdatesEnabled(False)  # it would paint the window at once, in mid-click
             self._bar.setValue(percent)
             self._bar.setUpdatesEnabled(True)
-
-    def refresh(self, view: View | None, opening: bool) -> None:
-        self.pause.setEnabled(bool(view))
-        self.cancel.setEnabled(bool(view))
-        if view is None:
-            self._fill(0)
+        if snapshot is None:
             waiting = "Finding vessels… The first time after installing takes half a minute."
-            self.state.setText(waiting if opening else "Drop a photograph here, or use File.")
+            self.state.setText(waiting if editor.busy else "Drop a photograph here, or use File.")
             return
-        latest = [*view.marginals.values()][-1] if view.marginals else None
-        self._fill(round(100 * latest.progress) if latest else 0)
-        self.cancel.setText("Stop" if view.sampling else "Rerun")
-        if view.sampling:
-            state = "Paused" if self.pause.isChecked() else "Weighing alternatives…"
-        else:
-            state = (
-                "Probabilities settled"
-                if latest and latest.converged
-                else "Probabilities are rough"
-            )
-        count = f"{latest.count:,} samples · " if latest and latest.count else ""
-        edits = view.review.edit_count
-        self.state.setText(
-            f"{state}\n{count}{edits} edit{'s' * (edits != 1)}{' saved' * bool(edits)}"
+        self.cancel.setText("Stop" if editor.sampling else "Rerun")
+        state = (
+            "Probabilities settled" if latest and latest.converged else "Probabilities are rough"
         )
-        details = f"Proven within {view.reconstruction.gap:.3%} of the best reconstruction."
+        if editor.sampling:
+            state = "Paused" if editor.view.paused else "Weighing alternatives…"
+        count, edits = (
+            f"{latest.count:,} samples · " if latest and latest.count else "",
+            snapshot.draft.edit_count,
+        )
+        saved = " saved elsewhere" if editor.whereabouts else " saved"
+        self.state.setText(f"{state}\n{count}{edits} edit{'s' * (edits != 1)}{saved * bool(edits)}")
+        details = [f"Proven within {snapshot.reconstruction.gap:.3%} of the best reconstruction."]
         if latest:
-            details += (
-                f"\nLargest standard error {latest.standard_error:.3f}, R-hat {latest.r_hat:.3f}."
+            error, r_hat = (
+                "unknown" if v is None else f"{v:.3f}"
+                for v in (latest.standard_error, latest.r_hat)
             )
-        self.state.setToolTip(details)
+            details.append(f"Largest standard error {error}, R-hat {r_hat}.")
+        self.state.explain("\n".join(filter(None, [*details, editor.whereabouts])))

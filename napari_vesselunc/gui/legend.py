@@ -1,13 +1,11 @@
 """The choice of heat map, what the colours mean, and what is under the pointer."""
 
-from collections.abc import Callable
+from qtpy.QtWidgets import QLabel, QWidget
 
-from qtpy.QtCore import Qt
-from qtpy.QtWidgets import QComboBox, QLabel, QWidget
-
-from napari_vesselunc.gui import strokes
-from napari_vesselunc.gui.parts import QUIET, column, label, row
-from napari_vesselunc.io.overlay import ARTERY, VEIN, VESSEL
+from napari_vesselunc.editor.editor import Editor
+from napari_vesselunc.gui.canvas import strokes
+from napari_vesselunc.gui.controls import QUIET, Choice, Label, column, row
+from napari_vesselunc.io.exports.overlay import ARTERY, VEIN, VESSEL
 
 HEAT_MAPS = {
     "doubt": ("Glow where unsure", ((45, 48, 55), strokes.DOUBT), "sure", "unsure"),
@@ -19,18 +17,16 @@ HEAT_MAPS = {
 
 
 class Legend(QWidget):
-    def __init__(self, chosen: Callable[[str], None]) -> None:
+    def __init__(self, editor: Editor) -> None:
         super().__init__()
-        self.choice = QComboBox()
-        self.choice.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self._editor, self._has_kinds = editor, True
+        self.choice = Choice({name: mode for mode, (name, *_) in HEAT_MAPS.items()}, self._choose)
         self.choice.setMinimumWidth(170)
-        for mode, (name, *_) in HEAT_MAPS.items():
-            self.choice.addItem(name, mode)
-        self._low, self._bar, self._high = label(style=QUIET), QLabel(), label(style=QUIET)
+        self._low, self._bar, self._high = Label(style=QUIET), QLabel(), Label(style=QUIET)
         for end in (self._low, self._high):
             end.setWordWrap(False)
         self._bar.setFixedSize(50, 10)
-        self._colours, self.pointer = QLabel(), label(" ")
+        self._colours, self.pointer = QLabel(), Label(lines=1)
         self._colours.setWordWrap(True)
         self.setLayout(
             column(
@@ -39,15 +35,25 @@ class Legend(QWidget):
                 self._colours,
             )
         )
-        self.choice.currentIndexChanged.connect(self._show_scale)
-        self.choice.currentIndexChanged.connect(lambda: chosen(self.choice.currentData()))
         self._show_scale()
-        self.show_kinds(True)
+        self._show_marks(kinds=True)
+        editor.listen(self.refresh)
 
-    def describe(self, text: str) -> None:
-        self.pointer.setText(text or " ")
+    def refresh(self) -> None:
+        self.pointer.setText(self._editor.view.pointer)
+        if (snapshot := self._editor.snapshot) and bool(
+            snapshot.candidates.anatomy
+        ) != self._has_kinds:
+            self._has_kinds = not self._has_kinds
+            self._show_marks(self._has_kinds)
 
-    def show_kinds(self, kinds: bool) -> None:
+    def _choose(self, mode: str) -> None:
+        self._show_scale()
+        self._editor.show(heat=mode)
+        if mode not in ("doubt", "none"):  # it may need another sampler
+            self._editor.sample_again()
+
+    def _show_marks(self, kinds: bool) -> None:
         marks = (
             [("━", ARTERY, "artery"), ("━", VEIN, "vein")] if kinds else [("━", VESSEL, "vessel")]
         )

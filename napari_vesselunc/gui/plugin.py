@@ -1,25 +1,31 @@
-"""napari's sample, reader and writer. The dock widget takes over the layers that they make."""
+"""napari's sample, reader and writer. The dock widget opens the layers that they make."""
 
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-SOURCE = "vesselunc_source"
+from napari_vesselunc.gui.canvas import DOCUMENT, SOURCE
 
 
 def sample() -> list[tuple]:
-    from napari_vesselunc.io.sample import SAMPLE_NAME, sample_pixels
+    from napari_vesselunc.opening import SAMPLE_NAME, sample_photograph
 
-    return [(sample_pixels(), {"name": SAMPLE_NAME, "metadata": {SOURCE: None}}, "image")]
+    return [
+        (sample_photograph().pixels, {"name": SAMPLE_NAME, "metadata": {SOURCE: None}}, "image")
+    ]
 
 
 def get_reader(path: str | list[str]) -> Callable[[str], list[tuple]] | None:
+    """Decline what is not ours, as most JSON and DICOM files are not."""
     from napari_vesselunc.errors import InputError
+    from napari_vesselunc.io.images.photograph import is_ophthalmic_dicom
     from napari_vesselunc.io.records import read_json
 
     if not isinstance(path, str):
         return None
-    if path.lower().endswith(".json"):  # most JSON files are not ours
+    if path.lower().endswith(".dcm"):
+        return read if is_ophthalmic_dicom(Path(path)) else None
+    if path.lower().endswith(".json"):
         try:
             data = read_json(Path(path))
         except InputError:
@@ -32,12 +38,12 @@ def read(path: str) -> list[tuple]:
     """Nothing is solved here, since napari calls this on its own thread."""
     import numpy as np
 
-    from napari_vesselunc.gui.strokes import Drawing
-    from napari_vesselunc.io.inputs import GRAPH_SUFFIXES
+    from napari_vesselunc.gui.canvas.strokes import Drawing
+    from napari_vesselunc.io.images.photograph import read_photograph
     from napari_vesselunc.io.node_link import from_node_link
-    from napari_vesselunc.io.photograph import read_photograph
     from napari_vesselunc.io.records import read_json
-    from napari_vesselunc.io.review_file import as_review_file
+    from napari_vesselunc.io.review_file import as_document
+    from napari_vesselunc.opening import GRAPH_SUFFIXES
 
     file = Path(path)
     common = {"name": file.stem, "metadata": {SOURCE: path}}
@@ -46,13 +52,11 @@ def read(path: str) -> list[tuple]:
     data = read_json(file)
     if file.suffix.lower() == ".json":
         candidates = from_node_link(data)[0]
-        states = np.array(
-            [edge.get("selected", True) for edge in data.get("edges", data.get("links"))], np.int8
-        )
+        states = [edge.get("selected", True) for edge in data.get("edges", data.get("links"))]
     else:
-        saved = as_review_file(data)
-        candidates, states = saved.draft().candidates, np.array(saved.states, np.int8)
-    lines = Drawing(candidates).reconstruction(states)
+        document = as_document(data)
+        candidates, states = document.draft.candidates, document.states  # type: ignore[assignment]
+    lines = Drawing(candidates).reconstruction(np.array(states, np.int8))
     return [
         (lines.vectors, common | {"edge_color": lines.colours, "vector_style": "line"}, "vectors")
     ]
@@ -60,9 +64,10 @@ def read(path: str) -> list[tuple]:
 
 def write(path: str, _data: Any, attributes: dict) -> list[str]:
     """Save the Reconstruction layer as a review."""
-    from napari_vesselunc.io.autosave import save_review
+    from napari_vesselunc.io.files import write_atomically
+    from napari_vesselunc.io.review_file import encoded
 
-    if not (review := attributes["metadata"].get("vesselunc_review")):
+    if not (document := attributes["metadata"].get(DOCUMENT)):
         return []
-    save_review(review, Path(path))
+    write_atomically({Path(path): encoded(document)})
     return [path]

@@ -1,234 +1,155 @@
-"""The dock widget. It connects the parts of the window to one `LiveReview`."""
+"""The dock widget. It gives one editor to each part of the window, and takes it all down again."""
 
-import sys
 from collections.abc import Callable
+from functools import partial
+from pathlib import Path
 from typing import Any
 
 import napari
-import numpy as np
-from napari.layers import Image, Layer
-from qtpy.QtCore import Signal
-from qtpy.QtWidgets import QTabWidget, QWidget
+from napari.layers import Layer
+from qtpy.QtCore import QEvent, Qt, Signal
+from qtpy.QtWidgets import QApplication, QTabWidget, QWidget
 
-from napari_vesselunc.errors import InputError
-from napari_vesselunc.graph.edits import Edit
-from napari_vesselunc.gui.canvas import PHOTOGRAPH, Canvas
-from napari_vesselunc.gui.day import Day
-from napari_vesselunc.gui.files import FileMenu
-from napari_vesselunc.gui.guide import Guide
-from napari_vesselunc.gui.header import Banner, Offer, Progress
-from napari_vesselunc.gui.keys import key_actions
+from napari_vesselunc.editor.editor import Editor
+from napari_vesselunc.editor.view import SELECT
+from napari_vesselunc.gui.canvas.layers import Layers
+from napari_vesselunc.gui.canvas.mouse import Mouse
+from napari_vesselunc.gui.canvas.scene import Scene
+from napari_vesselunc.gui.canvas.user_layers import UserLayers
+from napari_vesselunc.gui.controls import button, column, row
+from napari_vesselunc.gui.correct_tab import CorrectTab
+from napari_vesselunc.gui.file_menu import FileMenu
+from napari_vesselunc.gui.header import Banner, Progress
 from napari_vesselunc.gui.legend import Legend
-from napari_vesselunc.gui.mouse import SELECT, Mouse
-from napari_vesselunc.gui.opener import Opener
-from napari_vesselunc.gui.parts import button, column, row, timer
-from napari_vesselunc.gui.plugin import SOURCE
-from napari_vesselunc.gui.readings import Readings
-from napari_vesselunc.gui.scene import Scene
-from napari_vesselunc.gui.toolbox import Toolbox
-from napari_vesselunc.gui.wiring import connect_viewer
-from napari_vesselunc.review.conflicts import ConflictError
-from napari_vesselunc.review.live import LiveReview
-from napari_vesselunc.review.review import Review
-from napari_vesselunc.review.view import View
+from napari_vesselunc.gui.measure_tab import MeasureTab
+from napari_vesselunc.gui.review_tab import ReviewTab
+from napari_vesselunc.gui.tools import choose_tool
+from napari_vesselunc.gui.worklist_tab import WorklistTab
 from napari_vesselunc.settings import Settings
 
 
 class VesselWidget(QWidget):
-    updated, refused = Signal(), Signal(object)
+    _posted = Signal(object)
 
     def __init__(self, napari_viewer: napari.Viewer) -> None:
         super().__init__()
-        # napari hands plugins a proxy, under which no layer is identical to itself.
-        viewer = getattr(napari_viewer, "__wrapped__", napari_viewer)
-        # Python's 5 ms would add up to stalls, as a redraw hands the lock over many times.
-        sys.setswitchinterval(min(sys.getswitchinterval(), 0.0001))
-        self.viewer, self.settings = viewer, Settings()
-        self.live = LiveReview(self.updated.emit, self.refused.emit)
-        self.scene = Scene(Canvas(viewer, self, self.bind_keys, self.live.gate))
-        self.mouse, self.opener = Mouse(self), Opener(self)
-        self.banner, self.progress = Banner(), Progress(self.live)
-        self.legend = Legend(self._show_heat)
-        self.guide, self.tools = Guide(self), Toolbox(self)
-        self.readings, self.day = Readings(self), Day(self)
-        self.files, self.tabs = FileMenu(self), QTabWidget()
-        for name, tab in (
-            ("Review", self.guide),
-            ("Correct", self.tools),
-            ("Measure", self.readings),
-            ("Worklist", self.day),
-        ):
-            tab.layout().setContentsMargins(6, 8, 6, 6)  # type: ignore[union-attr]
+        self._posted.connect(self._call, Qt.ConnectionType.QueuedConnection)
+        self.viewer, self.editor = napari_viewer, Editor(Settings(), self._posted.emit)
+        editor, self.layers = self.editor, Layers(napari_viewer, self._adopt)
+        self.scene = Scene(editor, self.layers)
+        self.mouse, user_layers = Mouse(editor, self.scene), UserLayers(editor, self.layers)
+        self.review, self.correct = ReviewTab(editor), CorrectTab(editor)
+        self.measure, self.worklist = MeasureTab(editor), WorklistTab(editor)
+        self.progress, self.banner, self.legend = Progress(editor), Banner(editor), Legend(editor)
+        self.files = FileMenu(editor)
+        self.files.use_layer.triggered.connect(lambda: user_layers.open_selected())
+        self._lay_out()
+        editor.listen(self._refresh)
+        editor.show()
+
+        viewer, mouse = napari_viewer, self.mouse
+        self._connections: list[tuple[Any, Any]] = [
+            (viewer.layers.events.inserted, lambda event: user_layers.notice(event.value)),
+            (viewer.layers.events.removed, lambda event: self.scene.lose_layer(event.value)),
+            (viewer.layers.selection.events.active, lambda _: editor.jobs.post(mouse.refresh)),
+            (viewer.events.mouse_over_canvas, lambda event: None if event.value else mouse.leave()),
+            (viewer.scene.camera.events.zoom, lambda _: self.scene.zoomed.start()),
+        ]
+        for event, handler in self._connections:
+            event.connect(handler)
+        # A deleted widget can run no method of its own.
+        self.destroyed.connect(partial(_disconnect, editor, self.scene, self._connections))
+        if application := QApplication.instance():
+            application.aboutToQuit.connect(self.release)
+        for layer in list(viewer.layers)[-1:]:
+            user_layers.notice(layer)
+
+    def release(self) -> None:
+        """Take away every callback, worker and layer, and with the layers our keys."""
+        _disconnect(self.editor, self.scene, self._connections)
+        self.layers.remove_all()
+
+    def event(self, event: QEvent | None) -> bool:
+        # Closing the dock only takes the widget out of it.
+        if event and event.type() == QEvent.Type.ParentChange and self.parent() is None:
+            self.release()
+        return super().event(event)
+
+    def dragEnterEvent(self, event: Any) -> None:
+        event.setAccepted(any(url.isLocalFile() for url in event.mimeData().urls()))
+
+    def dropEvent(self, event: Any) -> None:
+        self.editor.open_paths(
+            *(Path(u.toLocalFile()) for u in event.mimeData().urls() if u.isLocalFile())
+        )
+
+    def _call(self, action: Callable[[], None]) -> None:
+        action()
+
+    def _lay_out(self) -> None:
+        editor, self.tabs = self.editor, QTabWidget()
+        for name in ("Review", "Correct", "Measure", "Worklist"):
+            tab = getattr(self, name.lower())
+            tab.layout().setContentsMargins(6, 8, 6, 6)
             self.tabs.addTab(tab, name)
         self.tabs.setStyleSheet("QTabBar::tab { min-width: 60px; padding: 4px 8px; }")
+        self.tabs.currentChanged.connect(lambda index: editor.show(tab=self.tabs.tabText(index)))
         menu = button("File", lambda: None)
         menu.setMenu(self.files)
-        self.undo_button = button("Undo", self.undo, "U")
-        self.redo_button = button("Redo", self.redo)
+        self.undo_button, self.redo_button = (
+            button("Undo", editor.undo, "U"),
+            button("Redo", editor.redo),
+        )
         top = row(menu, self.undo_button, self.redo_button)
         self.setLayout(layout := column(top, self.progress, self.tabs, self.banner, self.legend))
         layout.setContentsMargins(8, 6, 8, 6)
         self.setMinimumWidth(380)
+        self.setAcceptDrops(True)
 
-        self._soon, self._fade = timer(self, 0, self.refresh), timer(self, 2500, self._end_flash)
-        self.updated.connect(self._soon.start)
-        self.refused.connect(self._show_refusal)
-        self.tabs.currentChanged.connect(lambda: self.refresh())
-        self.keys = key_actions(self)
-        connect_viewer(self)
-        self.refresh()
-        for layer in [layer for layer in viewer.layers if SOURCE in layer.metadata][-1:]:
-            self.opener.notice(layer)
+    def _refresh(self) -> None:
+        snapshot = self.editor.snapshot
+        self.undo_button.setEnabled(bool(snapshot and snapshot.document.can_undo))
+        self.redo_button.setEnabled(bool(snapshot and snapshot.document.can_redo))
+        self.tabs.setCurrentWidget(getattr(self, self.editor.view.tab.lower()))
 
-    def start(self, name: str, opener: Callable[[], Review]) -> None:
-        self.day.keep_note()
-        self.live.open(opener)
-        self._clear(name)
-        self.scene.canvas.make_layers()
+    def _adopt(self, layer: Layer) -> None:
+        """Keys and mouse go on our layers only, so another active layer keeps its own."""
+        editor = self.editor
 
-    def edit(self, make: Callable[[Review], Edit | None]) -> None:
-        reviewer = self.day.reviewer.text().strip()
+        def escape() -> None:
+            if editor.view.tool == SELECT:
+                self.review.stop(zoom_out=False)
+            choose_tool(editor, SELECT)
 
-        def signed(review: Review) -> Edit | None:
-            review.reviewer = reviewer
-            return make(review)
+        keys: dict[str, Callable[[], Any]] = {
+            "H": lambda: editor.show(hidden=not editor.view.hidden),
+            "G": lambda: editor.show(red_free=not editor.view.red_free),
+            "U": editor.undo,
+            "Shift-U": editor.redo,
+            "Escape": escape,
+            "Control-Z": editor.undo,
+            "Control-Shift-Z": editor.redo,
+        }
+        for part in (self.correct, self.mouse, self.review, self.worklist):
+            keys = dict[str, Any](part.keys) | keys
 
-        if self.mouse.tool == SELECT:
-            self.say("")
-        self.live.digest.asking = self.guide.is_asking
-        self.live.change(signed)
+        def press(key: str, _layer: Layer) -> None:
+            # A note that misses its field is no string of commands.
+            is_typing = editor.view.tab == "Worklist" and not self._points_at_canvas()
+            if not is_typing or key in self.worklist.keys or "Control" in key:
+                keys[key]()
 
-    def undo(self) -> None:
-        self.edit(lambda review: Edit("undo") if review.edit_count else None)
+        for key in keys:
+            layer.bind_key(key, partial(press, key), overwrite=True)
+        self.mouse.attach(layer)
 
-    def redo(self) -> None:
-        self.edit(lambda review: Edit("redo") if review.can_redo else None)
+    def _points_at_canvas(self) -> bool:
+        return self.scene.has_pointer or self.viewer.mouse_over_canvas
 
-    def escape(self) -> None:
-        if self.mouse.tool == SELECT:
-            self.guide.stop(zoom_out=False)
-        self.tools.choose(SELECT)
 
-    def say(self, text: str, offer: Offer | None = None) -> None:
-        self.banner.say(text, offer)
-
-    @property
-    def has_the_mouse(self) -> bool:
-        """Not while someone paints or picks in a layer of their own."""
-        active = self.viewer.layers.selection.active
-        return (
-            active is None
-            or isinstance(active, Image)
-            or active in self.scene.canvas.layers.values()
-        )
-
-    def refresh(self) -> None:
-        self.scene.canvas.begin_drawing()
-        view, before = self.live.view, self.scene.view
-        self.progress.refresh(view, self.live.busy)
-        self.undo_button.setEnabled(bool(view and view.review.edit_count))
-        self.redo_button.setEnabled(bool(view and view.review.can_redo))
-        self.day.refresh(view)
-        self.live.keep_measuring(self.tabs.currentWidget() is self.readings)
-        if self.live.digest.measuring:
-            self.readings.refresh(view)
-        if view is None:
-            return
-        if before is None:
-            self._welcome(view)
-        elif view.draft is not before.draft:
-            self.scene.preview = self.scene.asked = None
-        self.scene.zones = self.live.digest.measuring
-        news = before is not None and view.changed is not before.changed
-        self.scene.flash |= news
-        self.scene.show(view)
-        if before is None:
-            self.scene.canvas.later("prepare", self.day.prepare_next)
-        if news:
-            self._announce_changes()
-        self.guide.refresh(view)
-        self.scene.canvas.later("describe", self.mouse.describe)
-        if layer := self.scene.canvas.layers.get("Reconstruction"):
-            layer.metadata["vesselunc_review"] = view.review
-
-    def shut_down(self) -> None:
-        self.live.close()
-        self.day.close_folder()
-
-    def bind_keys(self, target: Any) -> None:
-        """On our layers too, whose own keys would otherwise come first."""
-        for key, action in self.keys.items():
-            target.bind_key(key, lambda _, action=action: action() and None, overwrite=True)
-
-    def lose_layer(self, layer: Layer) -> None:
-        for name in [name for name, ours in self.scene.canvas.layers.items() if ours is layer]:
-            self.scene.canvas.forget(layer)
-            if name in (PHOTOGRAPH, "Reconstruction") and self.scene.view:
-                self.live.clear()
-                self._clear("No photograph")
-            self.scene.forget(name)
-
-    def _clear(self, title: str) -> None:
-        self.opener.forget()
-        self.scene.reset()
-        self.guide.reset()
-        self.tools.choose(SELECT)
-        self.legend.describe("")
-        self.progress.title.setText(title)
-        self.refresh()
-
-    def _welcome(self, view: View) -> None:
-        self.opener.clear_the_way()
-        anatomy = view.draft.candidates.anatomy
-        self.legend.show_kinds(bool(anatomy))
-        missing = [name for name in ("disc", "fovea") if anatomy and not getattr(anatomy, name)]
-        self.say(
-            view.review.notice
-            or (f"Not in view: the {' and the '.join(missing)}." if missing else "")
-        )
-
-    def _announce_changes(self) -> None:
-        self._fade.start()
-        if len(far := self.scene.changes_off_screen()) and not self.guide.is_asking:
-            box = self.scene.box_around(far)
-
-            def show() -> None:
-                self.scene.canvas.look_at(box)
-                self.scene.flash = True
-                self.scene.show()
-                self._fade.start()
-
-            self.say(
-                f"That also changed {len(far)} piece{'s' * (len(far) > 1)} off screen.",
-                ("Show me", show),
-            )
-
-    def _end_flash(self) -> None:
-        self.scene.flash = False
-        self.scene.show()
-
-    def _show_heat(self, mode: str) -> None:
-        self.scene.heat = mode
-        wanted = {"difference": ("gibbs", "perturb"), "doubt": (), "none": ()}.get(mode, (mode,))
-        self.live.extra_samplers = wanted
-        if self.live.view and set(wanted) - self.live.view.marginals.keys():
-            self.live.restart()
-        self.scene.show()
-
-    def _show_refusal(self, error: InputError) -> None:
-        text = str(error)
-        text = text if text.startswith(self.progress.title.text()) else text[0].upper() + text[1:]
-        if not isinstance(error, ConflictError) or not (view := self.live.view):
-            self.say(f"{text}.")
-            return
-        self.guide.stop(zoom_out=False)
-        self.scene.asked = np.array(
-            [edge for edge in error.edges if edge < len(view.draft.candidates)], int
-        )
-        self.scene.show()
-        revision = len(view.review.log)
-
-        def replace() -> None:
-            self.edit(lambda review: error.remedy if len(review.log) == revision else None)
-
-        self.say(f"{text}, shown in white.", ("Replace the earlier with this one", replace))
+def _disconnect(editor: Editor, scene: Scene, connections: list[tuple[Any, Any]], *_: Any) -> None:
+    editor.close()
+    scene.stop()
+    while connections:
+        event, handler = connections.pop()
+        event.disconnect(handler)

@@ -40,16 +40,22 @@ class Frame:
         return float(self.step.mean())
 
 
-def standard_frame(photograph: NDArray) -> Frame:
-    """Crop and scale an RGB photograph of unsigned integers."""
+def field_outline(photograph: NDArray) -> NDArray[np.float64]:
+    """Find the convex rim of the lit retina in an RGB photograph, as (n, 2) rows and columns."""
     shape = photograph.shape[:2]
     _require_room(shape, "the image")
     skip = max(1, max(shape) // (2 * _THUMBNAIL))
     shrink = min(1.0, _THUMBNAIL / max(shape))
     thumbnail = _resize(_unit(photograph[::skip, ::skip]), np.multiply(shape, shrink))
-    outline = _outline(thumbnail)
-    diameter = _diameter(outline, thumbnail.shape[:2]) / shrink
-    outline = (outline + 0.5) * np.divide(shape, thumbnail.shape[:2]) - 0.5
+    return (_outline(thumbnail) + 0.5) * np.divide(shape, thumbnail.shape[:2]) - 0.5
+
+
+def standard_frame(photograph: NDArray) -> Frame:
+    """Crop and scale an RGB photograph of unsigned integers."""
+    shape, outline = photograph.shape[:2], field_outline(photograph)
+    shrink = min(1.0, _THUMBNAIL / max(shape))
+    small = np.round(np.multiply(shape, shrink))
+    diameter = _diameter((outline + 0.5) * small / shape - 0.5, tuple(small)) / shrink
 
     low = np.maximum(np.floor(outline.min(axis=0) - 1 / shrink), 0).astype(int)
     high = np.minimum(np.ceil(outline.max(axis=0) + 1 + 1 / shrink), shape).astype(int)
@@ -108,7 +114,18 @@ def _outline(thumbnail: NDArray) -> NDArray:
     contours = cv2.findContours(solid, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
     if not contours:
         raise InputError("the image has no lit field of view, so it is not a fundus photograph")
+    _require_one_field(cv2.drawContours(solid, contours, -1, (1,), cv2.FILLED))
     return cv2.convexHull(max(contours, key=cv2.contourArea))[:, 0, ::-1].astype(float)
+
+
+def _require_one_field(lit: NDArray) -> None:
+    """Fields side by side each hold a wide circle. The parts that a shadow leaves are slimmer."""
+    depth = cv2.distanceTransform(np.pad(lit, 1), cv2.DIST_L2, 5)
+    count = cv2.connectedComponents((depth > 0.7 * depth.max()).astype(np.uint8))[0] - 1
+    width, height = cv2.boundingRect(lit)[2:]
+    if count > 1 and count * (2 * depth.max()) ** 2 > 0.55 * width * height:
+        number = "two" if count == 2 else count
+        raise InputError(f"the image shows {number} eyes or fields; save each as a file of its own")
 
 
 def _plain_surround(thumbnail: NDArray) -> NDArray[np.bool_]:

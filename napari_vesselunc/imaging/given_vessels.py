@@ -43,10 +43,10 @@ def maps_from_vessels(maps: Maps, vessels: NDArray) -> Maps:
 
 
 def as_probability(vessels: NDArray) -> NDArray[np.float32]:
-    """In 0..1, from a mask of any two values, class numbers, or probabilities at any depth."""
+    """In 0..1, from a mask of up to eight values, or probabilities at any depth."""
     low, high = float(vessels.min()), float(vessels.max())
     is_whole = vessels.dtype.kind != "f" or high > 1.2
-    if is_whole and low >= 0 and (high < 8 or np.isin(vessels, (low, high)).all()):
+    if is_whole and low >= 0 and (high < 8 or len(np.unique(vessels[::3, ::3])) <= 8):
         return (vessels > low).astype(np.float32)
     if not (low > -0.2 and high <= 65535):  # also NaN
         raise InputError("the vessel map holds values that are not probabilities")

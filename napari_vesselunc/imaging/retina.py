@@ -37,7 +37,7 @@ def classify(evidence: Evidence, classifiers: Classifiers) -> dict[str, NDArray]
     return {name: log_odds(classifiers[name], features) for name, features in rows.items()}
 
 
-def hopeful(layout: Layout, scores: dict[str, NDArray]) -> NDArray[np.bool_]:
+def plausible_links(layout: Layout, scores: dict[str, NDArray]) -> NDArray[np.bool_]:
     """The links worth keeping. A person may want even an unlikely reading of a junction."""
     vessels = log_expit(scores["segment"][layout.pairs // 2]).sum(axis=1)
     odds = scores["link"].reshape(-1, 2).max(axis=1) + vessels
@@ -50,7 +50,7 @@ def assemble(
     frame, count = maps.frame, len(layout.segments)
     forward, backward = scores["link"].reshape(-1, 2).T
     either = np.logaddexp(forward, backward)
-    kept = hopeful(layout, scores)
+    kept = plausible_links(layout, scores)
     pairs = layout.pairs[kept]
 
     edges = np.zeros(count + len(pairs), SEGMENT_OR_LINK)

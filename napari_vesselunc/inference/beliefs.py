@@ -1,10 +1,17 @@
-"""Rough marginals by loopy belief propagation. They only steer the choice of sampling blocks."""
+"""Rough marginals by loopy belief propagation. They steer block moves and calibration."""
 
 import numpy as np
 from numpy.typing import NDArray
 
 from napari_vesselunc.compiled import kernel
 from napari_vesselunc.graph.model import Model
+from napari_vesselunc.inference.forest import sweep_order
+from napari_vesselunc.inference.moves import pattern_odds
+
+
+def rough_marginals(model: Model, passes: int) -> NDArray[np.float64]:
+    """Estimate the probabilities of (edges, states), far faster than by sampling."""
+    return propagate_beliefs(model, pattern_odds(model), sweep_order(model), passes)[0]
 
 
 @kernel

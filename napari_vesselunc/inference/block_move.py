@@ -9,7 +9,8 @@ from numpy import uint32
 from numpy.typing import NDArray
 
 from napari_vesselunc.compiled import kernel
-from napari_vesselunc.graph.model import Model, States
+from napari_vesselunc.graph.model import Model
+from napari_vesselunc.graph.states import States
 from napari_vesselunc.inference.block_plan import Plan
 
 _ATTEMPTS = 12

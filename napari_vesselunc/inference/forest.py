@@ -4,7 +4,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from napari_vesselunc.compiled import inlined, kernel
-from napari_vesselunc.graph.model import Model, States
+from napari_vesselunc.graph.model import Model
+from napari_vesselunc.graph.states import States
 
 _IMPOSSIBLE = 1e6  # finite, so that differences between messages stay defined
 

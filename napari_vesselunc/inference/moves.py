@@ -11,7 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from napari_vesselunc.compiled import inlined, kernel
-from napari_vesselunc.graph.model import Model, States
+from napari_vesselunc.graph.model import Model
+from napari_vesselunc.graph.states import States
 
 KIND, IN, OUT, OTHER_OUT = range(4)
 

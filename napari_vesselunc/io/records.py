@@ -9,6 +9,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 from napari_vesselunc.errors import InputError
 
 MAX_BYTES = 200 * 2**20
+NEWER = "the file comes from a newer napari-vesselunc; please upgrade"
 
 
 class Record(BaseModel):
@@ -22,8 +23,7 @@ def read_json(path: Path) -> Any:
     try:
         if path.stat().st_size > MAX_BYTES:
             raise InputError(f"the file is larger than {MAX_BYTES >> 20} MB")
-        # The hook lets other threads run while a large file is parsed.
-        return json.loads(path.read_bytes(), object_hook=lambda record: record)
+        return json.loads(path.read_bytes())
     except OSError as error:
         raise InputError(f"the file cannot be opened: {error.strerror}".lower()) from None
     except (ValueError, RecursionError) as error:
@@ -35,6 +35,8 @@ def checked(record: type[R], data: Any, what: str) -> R:
         return record.model_validate(data)
     except ValidationError as error:
         first = error.errors()[0]
+        if first["type"] in ("extra_forbidden", "unexpected_keyword_argument"):
+            raise InputError(NEWER) from None
         place = ".".join(map(str, first["loc"])) or "the top level"
         problem = "should be an object" if first["type"] == "model_type" else first["msg"].lower()
         raise InputError(f"not {what}: at {place}, {problem}") from None
@@ -44,4 +46,4 @@ def require_format(data: Any, name: str, newest: int, what: str) -> None:
     if not isinstance(data, dict) or data.get("format") != name:
         raise InputError(f"not {what}")
     if isinstance(data.get("version"), int) and data["version"] > newest:
-        raise InputError("the file comes from a newer napari-vesselunc; please upgrade")
+        raise InputError(NEWER)

@@ -7,10 +7,10 @@ from numpy.typing import NDArray
 from scipy.sparse.csgraph import connected_components, dijkstra
 
 from napari_vesselunc.graph.candidates import Candidates
-from napari_vesselunc.graph.model import States
 from napari_vesselunc.graph.polylines import Polylines
 from napari_vesselunc.graph.retina import retina_terms
-from napari_vesselunc.inference.dual import decompose
+from napari_vesselunc.graph.states import States
+from napari_vesselunc.inference.map.dual import decompose
 from napari_vesselunc.learn.labels import Labels, Web
 
 

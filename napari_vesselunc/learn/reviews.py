@@ -7,19 +7,23 @@ from pathlib import Path
 import numpy as np
 
 from napari_vesselunc.errors import InputError
-from napari_vesselunc.graph.edits import FREE, Draft
+from napari_vesselunc.graph.edits import FREE
 from napari_vesselunc.graph.retina import Costs
-from napari_vesselunc.inference.dual import decompose
 from napari_vesselunc.io.costs_file import read_costs, write_costs
 from napari_vesselunc.io.folders import files_in
-from napari_vesselunc.io.review_file import SUFFIX, read_review_file
-from napari_vesselunc.learn.max_margin import Example, fit_costs
-from napari_vesselunc.review.review import status_of
+from napari_vesselunc.io.review_file import SUFFIX, read_review
+from napari_vesselunc.learn.checks import Check, recalibrated
+from napari_vesselunc.learn.max_margin import fit_costs
+from napari_vesselunc.opening import check_options
+from napari_vesselunc.review.document import Document
 from napari_vesselunc.settings import Settings
 
 LEAST_REVIEWS, MOST_REVIEWS = 3, 120
 _FOLDS = 3
 _VISITS = 240  # of an example, in one fit: this bounds the time, however many reviews there are
+_STRIDES = (1.0, 0.5, 0.25, 0.12, 0.06)  # shares of the way from the old costs to the fitted ones
+# What overturning the undecided counts against mending a decision, and its limit as a share.
+_STANDING_WEIGHT, _MOST_OVERTURNED = 0.25, 0.04
 
 
 @dataclass(frozen=True)
@@ -27,6 +31,7 @@ class Report:
     reviews: int
     before: float  # the share of the decisions that the unedited reconstruction gets wrong
     after: float  # the same, for each review with costs that were fitted without it
+    overturned: float  # how much more of the undecided trees those costs change, as a share
     path: Path
 
     @property
@@ -34,15 +39,16 @@ class Report:
         return self.after < self.before
 
     def __str__(self) -> str:
-        verdict = (
-            f"Wrote {self.path.name}."
-            if self.accepted
-            else "That is no better, so no model was written."
-        )
+        start = f"Learnt from {self.reviews} reviews. On those held out in turn, the model got "
+        if not self.accepted:
+            return (
+                f"{start}{self.before:.0%} of the decisions wrong before. No change mends more of "
+                "them than it harms what was left standing, so no model was written."
+            )
         return (
-            f"Learnt from {self.reviews} reviews. On those held out in turn, the model got "
-            f"{self.before:.0%} of the decisions wrong before, and {self.after:.0%} after. "
-            f"{verdict}"
+            f"{start}{self.before:.0%} of the decisions wrong before, and {self.after:.0%} after. "
+            f"It changes {max(self.overturned, 0):.1%} of what was left standing. "
+            f"Wrote {self.path.name}."
         )
 
 
@@ -52,58 +58,72 @@ def learn_from_reviews(
     settings: Settings,
     progress: Callable[[float], None] = lambda _: None,
 ) -> Report:
+    """Refit the costs to the reviews in `paths`, and write them to `output` if they are better."""
     if output.suffix == SUFFIX or not output.parent.is_dir() or output.is_dir():
         raise InputError(f"{output.name}: name a file such as model.json, in a folder that exists")
-    examples = [Example.of(draft.candidates, draft.allowed()) for draft in _drafts(paths)]
-    if len(examples) < LEAST_REVIEWS:
+    check_options(settings)
+    checks = [Check(document) for document in _documents(paths)]
+    if len(checks) < LEAST_REVIEWS:
         raise InputError(
-            f"learning needs {LEAST_REVIEWS} reviews with decisions, and found {len(examples)}"
+            f"learning needs {LEAST_REVIEWS} reviews with decisions, and found {len(checks)}"
         )
     start = read_costs(settings.costs or settings.weights / "costs.json")
 
-    def fitted(chosen: list[Example], stage: int) -> Costs:
-        epochs = min(_VISITS // len(chosen), 20)
-        return fit_costs(chosen, start, epochs, lambda s: progress((stage + s) / (_FOLDS + 1)))
+    def fitted(chosen: list[Check], stage: int) -> Costs:
+        examples, epochs = [check.example for check in chosen], min(_VISITS // len(chosen), 20)
+        return fit_costs(examples, start, epochs, lambda s: progress((stage + s) / (_FOLDS + 1)))
 
-    after = 0.0
+    def towards(costs: Costs, stride: float) -> Costs:
+        return {name: (1 - stride) * start.get(name, 0) + stride * costs[name] for name in costs}
+
+    def totals(some: list[Check], costs: Costs) -> np.ndarray:
+        return np.sum([check.mistakes(costs) for check in some], axis=0)
+
+    before, after = totals(checks, start), np.zeros((len(_STRIDES), 2))
     for fold in range(_FOLDS):
-        others = [each for k, each in enumerate(examples) if k % _FOLDS != fold]
-        after += _mistakes(examples[fold::_FOLDS], fitted(others, fold))
-    most = sum(each.margins.max(axis=1).sum() for each in examples)
-    report = Report(len(examples), _mistakes(examples, start) / most, after / most, output)
+        costs = fitted([each for k, each in enumerate(checks) if k % _FOLDS != fold], fold)
+        after += [totals(checks[fold::_FOLDS], towards(costs, stride)) for stride in _STRIDES]
+    decided, standing = np.sum([check.sizes for check in checks], axis=0)
+    most = before[1] + _MOST_OVERTURNED * standing
+    gains = np.where(after[:, 1] <= most, (before - after) @ [1, _STANDING_WEIGHT], 0)
+    best = int(gains.argmax())
+    wrong, overturned = after[best] if gains[best] > 0 else before
+    shares = before[0] / decided, wrong / decided, (overturned - before[1]) / max(standing, 1)
+    report = Report(len(checks), *shares, output)
     if not report.accepted:
         progress(1)
-    else:
-        try:
-            write_costs(output, fitted(examples, _FOLDS))
-        except OSError as error:
-            raise InputError(f"{output.name} cannot be written: {error.strerror}") from None
+        return report
+    costs = fitted(checks, _FOLDS)
+    # The fit to all reviews may go further than those that were checked.
+    steps = (towards(costs, _STRIDES[best] / 2**halvings) for halvings in range(8))
+    costs = next((step for step in steps if totals(checks, step)[1] <= most), start)
+    try:
+        write_costs(output, recalibrated(costs, start, checks))
+    except OSError as error:
+        raise InputError(f"{output.name} cannot be written: {error.strerror}") from None
     return report
 
 
-def _mistakes(examples: list[Example], costs: Costs) -> float:
-    """Each broken decision counts by its margin."""
-    total = 0.0
-    for each in examples:
-        states = decompose(each.terms.model(costs), 1e-3, 30).best.states
-        total += each.margins[np.arange(len(states)), states].sum()
-    return total
-
-
-def _drafts(paths: list[Path]) -> list[Draft]:
+def _documents(paths: list[Path]) -> list[Document]:
     """One for each photograph, so that none is both learnt from and held out; the latest first."""
     files = [
-        file for path in paths for file in (files_in(path, (SUFFIX,)) if path.is_dir() else [path])
+        file
+        for path in paths
+        for file in (
+            files_in(path, lambda file: "other" * (file.suffix != SUFFIX))[0]
+            if path.is_dir()
+            else [path]
+        )
     ]
-    drafts: dict[str, Draft] = {}
+    documents: dict[str, Document] = {}
     for file in sorted(files, key=lambda file: file.exists() and -file.stat().st_mtime):
         try:
-            saved = read_review_file(file)
-            draft = saved.draft()
+            document = read_review(file)
         except InputError as error:
             raise InputError(f"{file.name}: {error}") from None
-        if saved.retina and status_of(saved.log) != "ungradable" and (draft.values != FREE).any():
-            drafts.setdefault(saved.photograph.fingerprint or file.name, draft)
-        if len(drafts) == MOST_REVIEWS:
+        draft = document.draft
+        if document.costs and draft.status != "ungradable" and (draft.values != FREE).any():
+            documents.setdefault(document.subject.fingerprint or file.name, document)
+        if len(documents) == MOST_REVIEWS:
             break
-    return [drafts[key] for key in sorted(drafts)]
+    return [documents[key] for key in sorted(documents)]

@@ -10,8 +10,8 @@ from scipy.spatial.distance import cdist
 
 from napari_vesselunc.graph.candidates import Candidates
 from napari_vesselunc.graph.junctions import junctions
-from napari_vesselunc.graph.model import States
 from napari_vesselunc.graph.polylines import Polylines
+from napari_vesselunc.graph.states import States, is_vein
 from napari_vesselunc.learn.labels import Labels, Web
 
 Scores = dict[str, float]
@@ -63,7 +63,7 @@ class Scorer:
         lines, ends = pixel_steps(candidates.paths.taking(on)), candidates.ends[on]
         scores = self._centreline(lines)
         if labels.colours is not None:
-            kinds = (states[on] - 1) % 2 if candidates.anatomy else None
+            kinds = is_vein(states[on], 2) if candidates.anatomy else None
             scores |= self._trees(lines, ends, kinds)
         if labels.forks is not None and labels.crossings is not None:
             forks, crossings = junctions(candidates, states, 2 * self.unit)

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from napari_vesselunc.compiled import kernel
-from napari_vesselunc.graph.model import States
+from napari_vesselunc.graph.states import States
 from napari_vesselunc.measure.geometry import Geometry
 
 

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from napari_vesselunc.compiled import kernel
 from napari_vesselunc.graph.candidates import KINDS, Candidates
-from napari_vesselunc.graph.model import States
+from napari_vesselunc.graph.states import States
 from napari_vesselunc.measure import intervals
 from napari_vesselunc.measure.boxes import SIDES, Boxes, boxes, count_boxes, dimension
 from napari_vesselunc.measure.chains import trace

@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from napari_vesselunc.compiled import kernel
+from napari_vesselunc.measure.centreline import ALONG, border_at, draw, point_at
 from napari_vesselunc.measure.chains import Chains
-from napari_vesselunc.measure.course import ALONG, border_at, draw, point_at
 from napari_vesselunc.measure.geometry import RADIUS, Geometry
 from napari_vesselunc.measure.tortuosity import tortuosity
 from napari_vesselunc.measure.zones import LIMITS

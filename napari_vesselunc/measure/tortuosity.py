@@ -5,7 +5,7 @@ import math
 from numpy.typing import NDArray
 
 from napari_vesselunc.compiled import kernel
-from napari_vesselunc.measure.course import point_at
+from napari_vesselunc.measure.centreline import point_at
 
 _STEP = 6.0  # frame pixels between the points that give headings; finer steps measure noise
 _LEAST_TURN = 0.2  # radians that a vessel must turn back for an inflection to count

@@ -1,34 +1,34 @@
 """A review's measurements, the same for the window, the files and the API."""
 
 from dataclasses import replace
+from functools import lru_cache
 
 import numpy as np
 
 from napari_vesselunc.graph.candidates import Candidates
-from napari_vesselunc.graph.edits import Edit
-from napari_vesselunc.graph.model import States
-from napari_vesselunc.graph.results import Marginals
 from napari_vesselunc.measure import Measurement, Measurer
-from napari_vesselunc.review.review import Review, status_of
+from napari_vesselunc.review.snapshot import Snapshot
 
 _LONGEST_SIDE = 2 * 10**6  # that the coordinates of a candidate graph can span
 
 
-def measured(review: Review) -> tuple[Measurer, list[Measurement]]:
-    measurer = measurer_of(review.candidates, review.micrometres)
-    return measurer, measure(measurer, review.log, review.reconstruction.states, review.marginals)
-
-
-def measurer_of(candidates: Candidates, micrometres: float | None) -> Measurer:
-    return Measurer(framed(candidates), micrometres)
-
-
-def measure(
-    measurer: Measurer, log: tuple[Edit, ...], states: States, marginals: Marginals | None
-) -> list[Measurement]:
-    if status_of(log) == "ungradable":
+def measure(snapshot: Snapshot) -> list[Measurement]:
+    """Measure the reconstruction, with intervals if there are samples."""
+    measurer, marginals = measurer_of(snapshot), snapshot.marginals
+    if snapshot.draft.status == "ungradable":
         return [Measurement(key, None, reason="the image is ungradable") for key in measurer.keys]
-    return measurer.measure(states, marginals.samples if marginals else None)
+    return measurer.measure(
+        snapshot.reconstruction.states, marginals.samples if marginals else None
+    )
+
+
+def measurer_of(snapshot: Snapshot) -> Measurer:
+    return _measurer(snapshot.candidates, snapshot.document.micrometres)
+
+
+@lru_cache(1)
+def _measurer(candidates: Candidates, micrometres: float | None) -> Measurer:
+    return Measurer(framed(candidates), micrometres)
 
 
 def framed(candidates: Candidates) -> Candidates:

@@ -1,0 +1,1 @@
+"""The one writer of a review, with its background jobs and worklist. Knows no Qt."""

@@ -1,0 +1,62 @@
+"""How the review is being looked at: what the parts of a window share, and never save."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from napari_vesselunc.graph.states import States
+from napari_vesselunc.measure import Key
+from napari_vesselunc.review.snapshot import Snapshot
+
+SELECT = "Select"
+Offer = tuple[str, Callable[[], Any]]
+"""The text of a button, and what it does."""
+
+
+@dataclass(frozen=True, eq=False)
+class View:
+    title: str = "No photograph"
+    opening: int = 0  # new each time that a review is opened or closed
+    message: str = ""
+    offer: Offer | None = None
+    pointer: str = ""  # what is under it
+    tool: str = SELECT
+    tab: str = "Review"
+    heat: str = "doubt"
+    red_free: bool = False
+    hidden: bool = False  # the overlays
+    paused: bool = False  # the sampling
+    asking: bool = False  # somebody waits for the next question
+    rank_by: Key | None = None  # a measurement that the questions serve
+    placement: Any = None  # where the window puts it, if it came from a layer
+    look_at: NDArray | None = None  # a box of two corners; the camera follows each new one
+    changed: NDArray | None = None  # edges that the last edit changed, while they flash
+    asked: NDArray | None = None  # edges of a question or a contradiction
+    preview: States | None = None  # shown in place of the reconstruction
+    region: NDArray | None = None  # the sweep's box
+    alternatives_in: NDArray | None = None  # a box
+    compared: Snapshot | None = None  # a second review, whose disagreements are the questions
+    expert: NDArray | None = None  # a tracing, as (links, 2 ends, 2)
+
+    def for_another_photograph(self, title: str, opening: int, placement: Any) -> "View":
+        kept = ("tab", "heat", "red_free", "paused", "rank_by")
+        return View(
+            title, opening, placement=placement, **{name: getattr(self, name) for name in kept}
+        )
+
+
+def whole_image(snapshot: Snapshot) -> NDArray:
+    """Give a box, as two corners, that shows all of the photograph."""
+    return np.outer([-0.01, 1.01], snapshot.candidates.shape)
+
+
+def box_around(
+    snapshot: Snapshot, edges: NDArray, least: float = 110, margin: float = 1.5
+) -> NDArray:
+    """Give a square around (n,) `edges`, as two corners, at least `least` frame pixels wide."""
+    points = snapshot.candidates.paths.boxes[edges].reshape(-1, 2)
+    side = max(margin * np.ptp(points, axis=0).max(), least * snapshot.candidates.scale)
+    return (points.min(axis=0) + points.max(axis=0)) / 2 + np.outer([-0.5, 0.5], [side, side])

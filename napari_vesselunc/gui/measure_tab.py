@@ -1,0 +1,95 @@
+"""The Measure tab: live measurements with their intervals."""
+
+from qtpy.QtCore import Qt
+from qtpy.QtWidgets import QHeaderView, QTreeWidget, QTreeWidgetItem, QWidget
+
+from napari_vesselunc.editor.editor import Editor
+from napari_vesselunc.graph.edits import Edit
+from napari_vesselunc.gui.controls import Choice, Field, Label, button, column, row
+from napari_vesselunc.measure import Measurement
+from napari_vesselunc.measure.keys import QUANTITIES
+from napari_vesselunc.review.snapshot import Snapshot
+from napari_vesselunc.settings import parse_micrometres
+
+_UNITLESS = ("ratio", "count", "dimensionless", "fraction")
+
+
+def _figure(measured: Measurement) -> str:
+    if measured.value is None:
+        return "not available\n"
+    unit = "" if measured.key.unit in _UNITLESS else measured.key.unit
+    interval = "" if measured.low is None else f"{measured.low:.4g} to {measured.high:.4g}"
+    return f"{measured.value:.4g} {unit}\n{interval}"
+
+
+class MeasureTab(QWidget):
+    def __init__(self, editor: Editor) -> None:
+        super().__init__()
+        self._editor = editor
+        self._shown: list[Measurement] = []
+        zones = {"Zone B": "B", "Zone C": "C", "Whole image": "whole"}
+        kinds = {"All vessels": "all", "Arteries": "artery", "Veins": "vein"}
+        self.zone, self.kind = (
+            Choice(values, lambda _: self.refresh()) for values in (zones, kinds)
+        )
+        self.table = QTreeWidget()
+        self.table.setHeaderLabels(["Measurement", "Value, 90% interval"])
+        self.table.setRootIsDecorated(False)
+        self.table.setStyleSheet("QTreeView::item { padding: 3px 0; }")
+        self.table.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        if header := self.table.header():
+            header.setStretchLastSection(False)
+            header.setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
+            header.setSectionResizeMode(1, QHeaderView.ResizeMode.ResizeToContents)
+        self.pixel = Field("unknown", self._set_size)
+        self.rank = button("Ask about the selected measurement", self._rank)
+        self.rank.setCheckable(True)
+        self.setLayout(
+            column(
+                row(self.zone, self.kind),
+                self.table,
+                self.rank,
+                row(Label("Pixel size (µm)"), self.pixel),
+            )
+        )
+        editor.before_leaving.append(self.pixel.finish)
+        editor.listen(self.refresh)
+
+    def refresh(self) -> None:
+        editor, zone, kind = self._editor, self.zone.currentData(), self.kind.currentData()
+        size = editor.snapshot and editor.snapshot.document.micrometres
+        if not editor.busy:
+            self.pixel.show_text(f"{size:g}" if size else "")
+        self.table.setEnabled(bool(editor.measurements))  # greyed while they are out of date
+        if editor.snapshot and not editor.measurements:
+            return
+        shown = [
+            m
+            for m in editor.measurements
+            if m.key.zone == zone and (m.key.kind == kind or QUANTITIES[m.key.name].only)
+        ]
+        if shown == self._shown:
+            return
+        selected, self._shown = self.table.currentIndex().row(), shown
+        self.table.clear()
+        for m in shown:
+            item = QTreeWidgetItem(
+                self.table, [QUANTITIES[m.key.name].label.replace(" (", "\n("), _figure(m)]
+            )
+            item.setToolTip(1, m.reason or m.key.label)
+        self.table.setCurrentItem(self.table.topLevelItem(max(selected, 0)))
+
+    def _rank(self) -> None:
+        is_on = bool(self._shown) and self.rank.isChecked()
+        key = self._shown[self.table.currentIndex().row()].key if is_on else None
+        self.rank.setChecked(is_on)
+        message = f"Questions are now ranked by their effect on: {key.label}." if key else ""
+        self._editor.show(rank_by=key, message=message, offer=None)
+
+    def _set_size(self, text: str) -> None:
+        def gesture(snapshot: Snapshot) -> Edit | None:
+            size = parse_micrometres(text) if text.strip() else 0
+            is_new = size != snapshot.draft.micrometres
+            return Edit("set the pixel size", micrometres=size) if is_new else None
+
+        self._editor.edit(gesture)

@@ -1,0 +1,1 @@
+"""The most probable reconstruction, with a proven bound."""

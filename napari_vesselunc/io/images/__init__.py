@@ -1,0 +1,1 @@
+"""Image files and arrays, as upright RGB with square pixels."""

@@ -1,0 +1,98 @@
+"""Edits that reshape a vessel or move a landmark. Each function returns one `Edit`."""
+
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from napari_vesselunc.errors import InputError
+from napari_vesselunc.graph.edits import Decision, Edit
+from napari_vesselunc.graph.junctions import connected
+from napari_vesselunc.review.edits.sketch import (
+    SNAP,
+    STUB,
+    Sketch,
+    anatomy_of,
+    as_path,
+    record,
+    tidied,
+)
+from napari_vesselunc.review.snapshot import Snapshot
+
+
+def _segment_at(sketch: Sketch, point: NDArray) -> tuple[int, float]:
+    place = sketch.nearest(point, selected=True) or sketch.nearest(point, selected=False)
+    if not place:
+        raise InputError("there is no vessel here")
+    return place
+
+
+def cut(snapshot: Snapshot, point: NDArray) -> Edit:
+    sketch = Sketch(snapshot, "cut")
+    edge, distance = _segment_at(sketch, point)
+    if sketch.candidates.paths.lengths[edge] < STUB * sketch.scale:
+        raise InputError("this segment is too short to cut; reject it instead")
+    sketch.decide(Decision(sketch.split(edge, distance), "present", False))
+    return sketch.edit
+
+
+def join(snapshot: Snapshot, one: NDArray, other: NDArray) -> Edit:
+    sketch = Sketch(snapshot, "join")
+    nodes = []
+    for point in (one, other):
+        edge, distance = _segment_at(sketch, point)
+        ends = sketch.candidates.ends[edge]
+        gaps = np.hypot(*(sketch.candidates.positions[ends] - point).T)
+        near_end = gaps.min() < SNAP * sketch.scale
+        nodes.append(int(ends[gaps.argmin()]) if near_end else sketch.node_at(edge, distance))
+    sketch.link(*nodes)
+    return sketch.edit
+
+
+def redraw(snapshot: Snapshot, points: NDArray) -> Edit:
+    """A stroke replaces the part of the segment that lies between its two ends."""
+    sketch, stroke = Sketch(snapshot, "redraw"), tidied(snapshot, points)
+    old = record(sketch.candidates, _segment_at(sketch, stroke[0])[0])
+    path = np.array(old.path)
+    a, b = (int(np.hypot(*(path - stroke[end]).T).argmin()) for end in (0, -1))
+    if a == b:
+        raise InputError("start and end the stroke on the same segment")
+    spliced = np.vstack(
+        [
+            path[: max(min(a, b), 1)],
+            stroke[:: np.sign(b - a)],
+            path[min(max(a, b) + 1, len(path) - 1) :],
+        ]
+    )
+    sketch.add(replace(old, path=as_path(tidied(snapshot, spliced))))
+    sketch.decide(Decision(old.edge, "present", True))
+    return sketch.edit
+
+
+def set_width(snapshot: Snapshot, one_wall: NDArray, other_wall: NDArray) -> Edit:
+    """From a stroke across the vessel. The width holds up to the next forks."""
+    sketch = Sketch(snapshot, "set width")
+    width = round(float(np.hypot(*(one_wall - other_wall))), 2)
+    if not 0.5 <= width / sketch.scale <= 40:
+        raise InputError("drag across the vessel, from one wall to the other")
+    stretch = connected(
+        snapshot.candidates,
+        snapshot.reconstruction.states,
+        _segment_at(sketch, (one_wall + other_wall) / 2)[0],
+        past_forks=False,
+    )
+    sketch.add(*(replace(record(sketch.candidates, edge), width=width) for edge in stretch))
+    return sketch.edit
+
+
+def place_disc(snapshot: Snapshot, centre: NDArray, edge_point: NDArray) -> Edit:
+    """A click moves the disc, and a drag from its centre also sets its radius."""
+    anatomy, radius = anatomy_of(snapshot.candidates), float(np.hypot(*(edge_point - centre)))
+    if radius < 10 * anatomy.scale:
+        radius = anatomy.disc[2] if anatomy.disc else 55 * anatomy.scale
+    return Edit("move the disc", disc=(float(centre[0]), float(centre[1]), radius))
+
+
+def place_fovea(snapshot: Snapshot, point: NDArray) -> Edit:
+    anatomy_of(snapshot.candidates)
+    return Edit("move the fovea", fovea=(float(point[0]), float(point[1])))

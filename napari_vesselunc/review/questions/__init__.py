@@ -1,0 +1,1 @@
+"""What to ask a person: doubts, alternatives and disagreements."""
