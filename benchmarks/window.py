@@ -130,6 +130,8 @@ def session(app, name, path, heart):
             "≤ 200",
         )
         report(f"{name}: two-click trace, median ms", np.median([*traces(app)]), "≤ 100")
+    until(lambda: None, lambda: not app.editor.sampling)
+    idle(1500)  # for the proof
     report(f"{name}: longest stall while editing, ms", heart.longest(), "≤ 100")
     report_features(name, other_features(app), heart)
 

@@ -354,8 +354,9 @@ class Editor:
                 self._sampled,
                 self.stop_sampling,
             )
-        # People edit in bursts, and the proof is the slowest to give way.
-        if (stage or not self.sampling or view.paused) and not jobs.has("proof", head.revision):
+        # People edit in bursts, and the proof is the dearest job, so after an edit it comes last.
+        is_due = not self.sampling or view.paused or (stage and not snapshot.document.log)
+        if is_due and not jobs.has("proof", head.revision):
             work = partial(
                 snapshot.proof, head.cuts, partial(jobs.is_stale, "proof", head.revision)
             )

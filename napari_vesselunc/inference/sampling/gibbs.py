@@ -77,7 +77,10 @@ def gibbs_marginals(
         return np.sum(counts, axis=0), np.concatenate(kept)
 
     list(pool.map(advance, range(CHAINS), [batch // 2] * CHAINS))  # burn-in
-    tally, limit = Tally(model, CHAINS), samples or min(MAX_SAMPLES, _MOST_WORK // max(len(model.ends), 1))
+    tally, limit = (
+        Tally(model, CHAINS),
+        samples or min(MAX_SAMPLES, _MOST_WORK // max(len(model.ends), 1)),
+    )
     while True:
         # Later rounds are longer, which bounds the number of batches.
         size = min(limit - tally.count, CHAINS * batch * (1 + tally.count // (32 * batch)))

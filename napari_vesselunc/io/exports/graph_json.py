@@ -35,7 +35,7 @@ def _node_link(candidates: Candidates, backward: NDArray) -> dict[str, Any]:
             {
                 "source": names[ends[turn]],
                 "target": names[ends[not turn]],
-                "path": path[:: -1 if turn else 1].tolist(),
+                "path": list(zip(*path[:: -1 if turn else 1].T.tolist(), strict=True)),
                 "probability": probability,
             }
             for ends, path, probability, turn in rows
