@@ -15,7 +15,11 @@ if __name__ == "__main__":
         ["launch"],
         ["endurance", args.data],
     ]
-    runs += [[name, args.data] for name in ("accuracy", "guided", "measurements", "cohort")]
+    runs += [[name, args.data] for name in ("accuracy", "landmarks", "guided", "cohort")]
+    runs += [
+        [name, args.data]
+        for name in ("repeats", "invariance", "drawn", "tortuosity", "measurements")
+    ]
     runs += [["window", args.data]]
     for name, *arguments in runs:
         print(f"\n== {name}", flush=True)

@@ -17,15 +17,6 @@ from napari_vesselunc.learn.scores import Scorer, calibration_error, reliability
 from napari_vesselunc.settings import WEIGHTS
 from training.datasets import cases
 
-TARGETS = {
-    "f1": "≥ 0.91",
-    "paths_correct": "≥ 0.70",
-    "links_kept": "≥ 0.70",
-    "false_merges": "≤ 0.03",
-}
-TARGETS |= {"av_accuracy": "≥ 0.94", "av_coverage": "≥ 0.88", "bifurcation_f1": "≥ 0.68"}
-TARGETS |= {"crossing_f1": "≥ 0.60", "error_auroc": "≥ 0.90"}
-
 
 def disc_error(case, data, disc):
     """In radii. Zone B is the ring from two to three radii, which the image may cut."""
@@ -52,16 +43,19 @@ def evaluate(case, args):
         lambda: reconstruct(case.photograph, samples=args.samples, **options), time.process_time
     )
     candidates, marginals = review.candidates, review.marginals
-    scorer = Scorer(Labels.read(case.vessels, case.av, case.junctions))
+    scorer = Scorer(
+        labels := Labels.read(case.vessels, case.av, case.junctions), candidates.anatomy.disc
+    )
     found = {"scores": scorer(candidates, review.reconstruction.states, marginals.present)}
     found |= {"cpu": (quick, whole), "converged": marginals.converged}
     paper = reconstruct(case.photograph, model="paper", sampler="none", **options)
     found["paper"] = scorer(paper.candidates, paper.reconstruction.states)["f1"]
     length = candidates.paths.lengths / candidates.scale
-    is_vessel = scorer.labels.share_off_vessel(candidates.paths.resampled(scorer.unit)) <= 0.5
+    is_vessel = labels.share_off_vessel(candidates.paths.resampled(scorer.unit)) <= 0.5
+    length = length * (scorer.labels.radii(candidates.paths.tips).max(axis=1) > 1)  # off the disc
     found["segment"] = np.stack([marginals.present, is_vessel, length])[:, ~candidates.is_link]
     if case.av:
-        expert = expert_choice(candidates, scorer.labels)
+        expert = expert_choice(candidates, labels)
         found["ceiling"] = scorer(candidates, expert.states)
         artery = candidates.artery_chance(marginals)
         found["kind"] = np.stack([artery, expert.artery, length])[:, np.isfinite(expert.artery)]
@@ -88,14 +82,13 @@ def main():
         report(
             f"{name} (in brackets: the candidates chosen by the labels)",
             f"{ours:.3f} ({best:.3f})",
-            TARGETS.get(name, ""),
         )
-    report("f1 of --model paper", np.mean([r["paper"] for r in results]), "≥ 0.89")
+    report("f1 of --model paper", np.mean([r["paper"] for r in results]))
     picture, axes = figure(1, (4.4, 4.2))
     axes.plot([0, 1], [0, 1], color="#bbbbbb")
     for name in [name for name in ("segment", "kind") if name in results[0]]:
         table = np.hstack([r[name] for r in results])
-        report(f"calibration error of {name} marginals", calibration_error(*table), "≤ 0.04")
+        report(f"calibration error of {name} marginals", calibration_error(*table))
         axes.plot(
             *reliability(*table)[:2],
             "o-",
@@ -106,7 +99,7 @@ def main():
     report(
         "CPU seconds with marginals",
         f"{whole:.2f} ({sum(r['converged'] for r in results)} converged)",
-        "≤ 1.7",
+        "≤ 1.5",
     )
     by_image = [r["cpu"][1] for r in results]
     report("  by image (median, most)", f"{np.median(by_image):.1f}, {max(by_image):.1f}")

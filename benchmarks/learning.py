@@ -1,4 +1,4 @@
-"""Learn from ten simulated reviews of HRF, starting from weights that never saw HRF."""
+"""Learn from ten simulated reviews of HRF, which the shipped network has seen."""
 
 import argparse
 from functools import partial
@@ -11,7 +11,7 @@ from benchmarks.reviewer import SimulatedReviewer, actions_to_reach
 from napari_vesselunc import save_review
 from napari_vesselunc.io.costs_file import read_costs
 from napari_vesselunc.learn.reviews import learn_from_reviews
-from napari_vesselunc.settings import Settings
+from napari_vesselunc.settings import WEIGHTS, Settings
 from training.datasets import cases
 
 COUNTS = (0, 5, 10, 15, 20)
@@ -37,10 +37,10 @@ def curves(case, weights, learnt):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
-    parser.add_argument("weights", type=Path, help="trained with --without HRF")
+    parser.add_argument("--weights", type=Path, default=WEIGHTS)
     parser.add_argument("--keep", type=Path, default=SCRATCH, help="a folder for the reviews")
     args = parser.parse_args()
-    images = [case for case in cases(args.data, "training", "validation") if case.source == "HRF"]
+    images = [case for case in cases(args.data, "training", "held-out") if case.source == "HRF"]
     on_all_cores(partial(review_one, weights=args.weights, folder=args.keep), images[:10])
     model = SCRATCH / "model.json"
     outcome, seconds = timed(

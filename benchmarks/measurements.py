@@ -16,11 +16,11 @@ from scipy.stats import pearsonr
 
 from benchmarks import measurements_phantom as phantom
 from napari_vesselunc.learn.labels import Labels
-from napari_vesselunc.measure import Measurer, intervals
+from napari_vesselunc.measure import Measurer
 from napari_vesselunc.measure.keys import QUANTITIES
 from training.datasets import Case, cases
 from training.expert_trees import from_masks, labelled, painted
-from training.intervals import COLUMNS, KEYS, automatic, observe
+from training.intervals import COLUMNS, KEYS, automatic
 
 SCALES, ROTATIONS = (0.75, 1.3, 2.5), (0, 17, 45, 72, 133)
 GROUPS = {name: np.array([key.name == name for key in KEYS]) for name in QUANTITIES}
@@ -83,36 +83,21 @@ def phantoms() -> None:
 
 
 def experts(test: list[Case]) -> None:
-    observations, milliseconds = [], []
-    for case in test:
-        review = automatic(case)
-        observations.append(observe(case, review))
-        measurer, samples = Measurer(review.candidates), intervals.thinned(review.marginals.samples)
-        start = time.process_time()
-        measurer.values(samples)
-        milliseconds.append(1000 * (time.process_time() - start) / len(samples))
-    ours, theirs = np.array([(o.value, o.expert) for o in observations]).swapaxes(0, 1)
-    shares, error = intervals.calibrated_shares(KEYS), ours / np.where(theirs, theirs, np.nan) - 1
-    covered, by_samples = (
-        np.array([o.covered(s) for o in observations]) for s in (shares, 0 * shares)
-    )
-    widths = np.array(
-        [np.diff(intervals.bounds(KEYS, o.value, o.reach, shares), axis=0)[0] for o in observations]
-    ) / np.where(ours, ours, np.nan)
+    snapshots = [automatic(case) for case in test]
+    ours = np.array([values(s.candidates, s.reconstruction.states) for s in snapshots])
+    theirs = np.array([values(*from_masks(*labelled(case))) for case in test])
+    error = ours / np.where(theirs, theirs, np.nan) - 1
     r = np.array(list(map(correlation, ours.T, theirs.T)))
     rows = [
         [
             *(name, percent(np.isfinite(ours[:, chosen]).mean())),
             percent(np.nanmedian(error[:, chosen]), "+"),
             *(percent(np.nanmedian(np.abs(error[:, chosen]))), f"{np.nanmedian(r[chosen]):.2f}"),
-            *(percent(np.nanmean(c[:, chosen])) for c in (covered, by_samples)),
-            percent(np.nanmedian(widths[:, chosen])),
         ]
         for name, chosen in GROUPS.items()
     ]
-    header = ["Given", "Bias", "Error", "r", "Coverage", "By samples alone", "Interval width"]
-    table("DRIVE test, against the experts' labels (medians)", ["Measurement", *header], rows)
-    print(f"\nOne sample takes {np.median(milliseconds):.2f} ms.")
+    header = ["Measurement", "Given", "Bias", "Error", "r"]
+    table("DRIVE test, against the experts' labels (medians)", header, rows)
 
     marks = [Labels.read(case.vessels, junctions=case.junctions) for case in test]
     marked = np.array([(len(m.forks), len(m.crossings)) for m in marks]).T
@@ -201,7 +186,7 @@ def main() -> None:
         parser.error("--only peers needs --peers")
     cv2.setNumThreads(1)
     warnings.simplefilter("ignore", RuntimeWarning)  # statistics of values that cannot be had
-    test = cases(args.data, "test")
+    test = [case for case in cases(args.data, "test") if case.source == "DRIVE"]
     if args.only in (None, "phantoms"):
         phantoms()
     if args.only in (None, "experts"):

@@ -98,7 +98,14 @@ def exact_candidates(
         np.array(ends),
         Polylines.of(paths),
         np.full(len(ends), 0.9),
-        Anatomy(by_edge, by_node, disc, None, scale),
+        Anatomy(
+            by_edge,
+            by_node,
+            disc,
+            None,
+            scale,
+            np.outer(by_edge["width"][Polylines.of(paths).owner], [1, 0.002]),
+        ),
     ), np.array(states, np.int8)
 
 
@@ -126,9 +133,13 @@ def truth() -> dict[tuple[str, str, str], float]:
             values = _measured([v for v in eye() if v.kind in kinds], zone)
             found |= {(name, kind, zone): value for name, value in values.items()}
         if zone != "whole":
-            crae, crve = (_knudtson(kind, (inner + outer) / 2) for kind in (0, 1))
+            radii = np.linspace(inner, outer, 33)[1::2]
+            crae, crve = (np.mean([_knudtson(kind, r) for r in radii]) for kind in (0, 1))
             found |= {("crae", "artery", zone): crae, ("crve", "vein", zone): crve}
             found["avr", "all", zone] = crae / crve
+            found |= {("crae_vessels", "artery", zone): 6, ("crve_vessels", "vein", zone): 6}
+    widths = [key for key in found if key[0] in ("crae", "crve", "calibre")]
+    found |= {(f"{key[0]}_in_discs", *key[1:]): found[key] / (2 * DISC_RADIUS) for key in widths}
     return found
 
 

@@ -25,9 +25,11 @@ class SimulatedReviewer:
         )
         self.candidates, self.scorer = (
             self.start.candidates,
-            Scorer(Labels.read(case.vessels, case.av)),
+            Scorer(
+                labels := Labels.read(case.vessels, case.av), self.start.candidates.anatomy.disc
+            ),
         )
-        self.expert = expert_choice(self.candidates, self.scorer.labels)
+        self.expert = expert_choice(self.candidates, labels)
 
     def fresh(self, costs=None):
         start = self.start.snapshot

@@ -26,7 +26,7 @@ if __name__ == "__main__":
     picture("window")
     app.widget.tabs.setCurrentWidget(app.widget.measure)
     app.wait(lambda: app.editor.measurements)
-    picture("measure")
+    picture("measure", "Down", "Down")
     picture("question", "Q")
     picture("sweep", *"WWWWWWG")
     viewer.close()

@@ -89,6 +89,7 @@ def open_input(
     if reading:
         size = reading.document.subject.micrometres or subject.micrometres
         document = replace(reading.document, subject=replace(subject, micrometres=size))
+        document = pipeline.with_present_widths(document) if pipeline else document
     else:
         document = pipeline.document(subject) if pipeline else graph  # type: ignore[assignment]
     snapshot = _solved(document, settings, notices, start)
@@ -180,7 +181,9 @@ def _open_review(saved: Saved, settings: Settings) -> Opened:
     if is_in_place:  # it may have gone on in the spare folder
         same = (r.document for r in store.readings_of(was)[0])
         document = next((d for d in same if d.reading.id == document.reading.id), document)
-    snapshot = _solved(replace(document, subject=was), settings, [notice], start)
-    if pixels is not None:
-        snapshot = replace(snapshot, pixels=pixels, maps=Pipeline(pixels, settings).maps)
-    return Opened(snapshot, saver)
+    document = replace(document, subject=was)
+    if pixels is None:
+        return Opened(_solved(document, settings, [notice], start), saver)
+    pipeline = Pipeline(pixels, settings)
+    snapshot = _solved(pipeline.with_present_widths(document), settings, [notice], start)
+    return Opened(replace(snapshot, pixels=pixels, maps=pipeline.maps), saver)

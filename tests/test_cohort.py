@@ -400,7 +400,7 @@ def test_full_paths_from_another_machine_name_their_inputs(computed):
     rows = ["C:\\study\\p\\a.json,2", "/mnt/study/q/a,3", "C:\\study\\s\\a.json,4"]
     Path("sizes.csv").write_text("\n".join(["image,micrometres", *rows]))
     assert vesselunc("p", "q", "r", "--pixel-sizes", "sizes.csv") == 0
-    assert list(column("micrometres_per_pixel").values()) == ["2", "3", ""]
+    assert column("micrometres_per_pixel") == {"p/a.json": "2", "q/a.json": "3", "r/a.json": ""}
 
 
 def test_a_graph_past_the_limit_is_refused_unread(computed, capsys):

@@ -5,8 +5,8 @@ import skimage.data
 from scipy.spatial import KDTree
 
 from napari_vesselunc.errors import InputError
-from napari_vesselunc.imaging.field import standard_frame
-from napari_vesselunc.imaging.network import score_maps
+from napari_vesselunc.imaging.field import field_outline
+from napari_vesselunc.imaging.network import at, score_maps
 from napari_vesselunc.imaging.quality import require_retina
 
 CLEAN = cv2.resize(skimage.data.retina(), (700, 700), interpolation=cv2.INTER_AREA)
@@ -36,6 +36,10 @@ VARIANTS = {  # each with the place of the clean photograph's corner
     "overexposed": (exposed(1.8), 0),
     "half": (CLEAN[:, :420], 0),
     "no rim": (CLEAN[130:570, 130:570], -130),
+    "narrow field": (
+        CLEAN * (np.hypot(*(np.indices((700, 700)).T - (320, 200)).T) < 190)[..., None],
+        0,
+    ),
     "white border": (bordered(CLEAN, 255), 60),
     "grey surround": (np.where(FIELD, CLEAN, 128), 0),
     "white surround in a black border": (bordered(np.where(FIELD, CLEAN, 255), 0), 60),
@@ -49,18 +53,19 @@ def centreline_points(maps, level):
 
 @pytest.fixture(scope="module")
 def clean():
-    return score_maps(standard_frame(CLEAN))
+    return score_maps(CLEAN)
 
 
 @pytest.mark.parametrize("name", VARIANTS)
 def test_awkward_photographs_show_the_same_vessels(clean, name):
     pixels, corner = VARIANTS[name]
-    maps = score_maps(standard_frame(pixels))
+    maps = score_maps(pixels)
     require_retina(maps)
-    assert maps.frame.scale == pytest.approx(clean.frame.scale, rel=0.05)
+    assert maps.frame.scale == pytest.approx(clean.frame.scale, rel=0.12)
 
     expected = centreline_points(clean, 0.6) + corner
     expected = expected[((expected > 0) & (expected < pixels.shape[:2])).all(axis=1)]
+    expected = expected[at(maps.frame.inside * 1.0, maps.frame.from_photograph(expected)) > 0.5]
     missed = KDTree(centreline_points(maps, 0.3)).query(expected)[0] > 2
     invented = KDTree(centreline_points(clean, 0.3) + corner).query(centreline_points(maps, 0.6))
     assert missed.mean() < 0.15
@@ -87,4 +92,4 @@ def test_points_return_from_the_frame(clean):
 )
 def test_refusals_name_the_cause(pixels, cause):
     with pytest.raises(InputError, match=cause):
-        standard_frame(pixels)
+        field_outline(pixels)

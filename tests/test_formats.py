@@ -9,7 +9,8 @@ import numpy as np
 import pytest
 from conftest import SAMPLES, change_document
 
-from napari_vesselunc import InputError, reconstruct, save_review
+from napari_vesselunc import InputError, measurements, reconstruct, save_review
+from napari_vesselunc.graph.calibres import edge_widths
 from napari_vesselunc.graph.edits import Edit, Site
 from napari_vesselunc.io.costs_file import read_costs
 from napari_vesselunc.io.exports.graph_json import provenance
@@ -43,6 +44,26 @@ def test_a_stored_review_opens_whole_and_again_once_saved(name, tmp_path):
     assert json.loads(path.read_text())["version"] == 2
 
 
+def test_a_version_1_review_is_measured_again_but_for_widths_set_by_hand(tmp_path, solved_phantom):
+    name = "review-1-done.vesselunc"
+    alone = reconstruct(FIXTURES / name, sampler="none")
+    assert "measured again" in next(
+        m.reason for m in measurements(alone) if m.key.name == "calibre"
+    )
+    shutil.copy(FIXTURES / name, tmp_path / "phantom.png.vesselunc")
+    review = reconstruct(shutil.copy(SAMPLES / "phantom.png", tmp_path), sampler="none")
+    assert review.reconstruction.energy == pytest.approx(PINNED[name]["energy"])
+    (by_hand,) = (edit.drawn for edit in review.snapshot.document.log if edit.action == "set width")
+    assert edge_widths(review.candidates)[[d.edge for d in by_hand]] == pytest.approx(
+        by_hand[0].width
+    )
+    old, new = (
+        next(m.value for m in measurements(r) if m.key.column == "calibre_all_whole")
+        for r in (review, solved_phantom)
+    )
+    assert old / review.snapshot.document.micrometres == pytest.approx(new, rel=0.06)
+
+
 def test_a_learned_model_of_version_1_and_what_a_review_was_made_with(tmp_path):
     costs = Path(shutil.copy(FIXTURES / "costs-1.json", tmp_path))
     assert read_costs(costs) == json.loads(costs.read_text())["costs"]
@@ -72,7 +93,7 @@ def test_widths_sites_graders_and_visits_are_kept(phantom_review, tmp_path):
     again = read_review(path)
     assert (again.reading, again.visits, again.draft.sites) == (reading, visits, {3: site})
     edited = again.draft.candidates
-    measured = np.isfinite(edited.anatomy.widths[:, 0])
+    measured = (edited.anatomy.widths == (4.5, 0.25)).all(axis=1)
     assert edited.paths.owner[measured].tolist() == [3] * (len(drawn.path) - 1)
     path.write_bytes(encoded(replace(again, steps=(again.draft,), cursor=0, log=())))
     np.testing.assert_array_equal(read_review(path).unedited.anatomy.widths, edited.anatomy.widths)

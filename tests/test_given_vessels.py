@@ -3,9 +3,10 @@ import numpy as np
 import pytest
 
 from napari_vesselunc.errors import InputError
-from napari_vesselunc.imaging.centrelines import widths
-from napari_vesselunc.imaging.field import standard_frame
+from napari_vesselunc.imaging.centrelines import map_widths
+from napari_vesselunc.imaging.field import field_outline, framed
 from napari_vesselunc.imaging.given_vessels import maps_from_vessels
+from napari_vesselunc.imaging.landmarks import Landmarks
 from napari_vesselunc.imaging.network import Maps, at
 from napari_vesselunc.imaging.segments import lay_out
 
@@ -13,8 +14,12 @@ from napari_vesselunc.imaging.segments import lay_out
 def empty_maps(side):
     photograph = np.zeros((side, side, 3), np.uint8)
     cv2.circle(photograph, (side // 2, side // 2), int(0.47 * side), (200, 90, 40), -1)
-    frame = standard_frame(photograph)
-    return Maps(frame, *np.zeros((10, *frame.inside.shape), np.float32))
+    frame = framed(photograph, field_outline(photograph), side / 816)
+    return Maps(
+        frame,
+        Landmarks(side / 14, None, None, (0, 0), 9),
+        *np.zeros((9, *frame.inside.shape), np.float32),
+    )
 
 
 def off_arc(points, side):
@@ -34,7 +39,7 @@ def test_segments_follow_the_given_vessel(side, width, probability):
     assert lines.lengths.sum() > 600
     assert abs(error.mean()) < 0.1
     assert np.abs(error).mean() < 0.2
-    assert widths(lines, maps.vessel).mean() * frame.scale == pytest.approx(width, rel=0.03)
+    assert map_widths(lines, maps.vessel).mean() * frame.scale == pytest.approx(width, rel=0.03)
     assert np.median(at(maps.centreline, lines.points)) == pytest.approx(probability, rel=0.15)
 
 

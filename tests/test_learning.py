@@ -29,7 +29,7 @@ def save_reviews(solved, folder, habit):
         change_document(
             review, subject=replace(review.snapshot.document.subject, fingerprint=str(k))
         )
-        review.apply(decide("simulated", edges[np.argsort(score[edges])[k:36:3]], **values))
+        review.apply(decide("simulated", edges[np.argsort(score[edges])[k : 24 + k]], **values))
         save_review(review, folder / f"{k}.vesselunc")
 
 

@@ -3,43 +3,50 @@ import numpy as np
 import pytest
 import skimage.data
 
-from napari_vesselunc.errors import InputError
-from napari_vesselunc.imaging.field import standard_frame
-from napari_vesselunc.imaging.network import score_maps
-from napari_vesselunc.imaging.quality import require_retina
-from napari_vesselunc.io.images.pixels import as_rgb
+from napari_vesselunc import InputError, measurements, reconstruct
+from napari_vesselunc.measure.zones import gradable_shares
 
-RETINA = skimage.data.retina()
+RETINA = cv2.resize(skimage.data.retina(), (800, 800), interpolation=cv2.INTER_AREA)
 NOISE = np.random.default_rng(0).random((500, 500, 3))
 OTHERS = ("astronaut", "brick", "camera", "cat", "coffee", "horse", "moon", "page")
+DOWN = np.linspace(0, 1, len(RETINA))[:, None, None]
 
 
-def maps_of(image):
-    return score_maps(standard_frame(as_rgb(image)))
+def quick(image):
+    return reconstruct(image, sampler="none", gap=1)
 
 
-def test_a_retina_passes_but_a_mask_of_its_vessels_does_not():
-    maps = maps_of(RETINA)
-    require_retina(maps)
-    with pytest.raises(InputError):
-        require_retina(maps_of(maps.vessel > 0.5))
-
-
-@pytest.mark.parametrize("name", OTHERS)
+@pytest.mark.parametrize("name", [*OTHERS, "noise"])
 def test_other_pictures_are_refused(name):
-    with pytest.raises(InputError, match=r"not of a retina|not a fundus"):
-        require_retina(maps_of(getattr(skimage.data, name)()))
+    with pytest.raises(InputError, match="not a fundus"):
+        quick(NOISE if name == "noise" else getattr(skimage.data, name)())
+
+
+def test_an_angiogram_has_trees_but_no_numbers(solved_sample):
+    green = cv2.GaussianBlur(RETINA[..., 1] * 1.0, (0, 0), 1)
+    lines = np.clip(cv2.morphologyEx(green, cv2.MORPH_BLACKHAT, np.ones((15, 15))) * 7, 0, 150)
+    review = quick(np.uint8(np.clip(0.8 * green + lines, 0, 255) * (RETINA[..., 0] > 25)))
+    assert all(m.value is None and "angiogram" in m.reason for m in measurements(review))
+
+
+def test_a_clear_photograph_is_gradable_and_its_landmarks_are_sure(solved_sample):
+    assert gradable_shares(solved_sample.candidates).min() > 0.95
+    assert min(solved_sample.candidates.anatomy.confidence) > 0.9
 
 
 @pytest.mark.parametrize(
     "image",
     [
-        cv2.GaussianBlur(RETINA[::2, ::2], (0, 0), 12),
-        cv2.resize(RETINA, (500, 500)) / 255 * 0.02 + 0.04 * NOISE,
-        NOISE,
+        cv2.GaussianBlur(RETINA, (0, 0), 6),
+        np.uint8(RETINA * (0.03 + 0.97 / (1 + np.exp(25 * (DOWN - 0.5))))),
+        np.uint8(
+            (0.1 * cv2.GaussianBlur(RETINA, (0, 0), 3) + [170, 120, 80]) * (RETINA[..., :1] > 25)
+        ),
     ],
-    ids=["blurred", "dark", "noise"],
+    ids=["blurred", "half dark", "hazy"],
 )
-def test_ungradable_images_are_refused(image):
-    with pytest.raises(InputError, match=r"too blurred or dark|too poor"):
-        require_retina(maps_of(image))
+def test_a_poor_photograph_opens_and_its_calibres_are_withheld(image):
+    review = quick(image)
+    assert review.candidates.anatomy.disc[:2] == pytest.approx((365, 125), abs=20)
+    calibres = [m for m in measurements(review) if m.key.name in ("crae", "crve", "avr")]
+    assert all(m.value is None and m.reason for m in calibres)

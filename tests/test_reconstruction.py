@@ -9,7 +9,8 @@ import pytest
 from conftest import SAMPLES
 
 from napari_vesselunc import InputError, reconstruct
-from napari_vesselunc.graph.candidates import Candidates
+from napari_vesselunc.graph.candidates import SEGMENT_END, SEGMENT_OR_LINK, Anatomy, Candidates
+from napari_vesselunc.graph.junctions import connected
 from napari_vesselunc.graph.polylines import Polylines
 from napari_vesselunc.io.exports.graph_json import result_graph
 from napari_vesselunc.io.images.photograph import read_photograph
@@ -112,7 +113,7 @@ def test_ids_fixed_values_and_swapped_ends(tmp_path):
         (False, False, 0),
         (True, True, 1),
     ]
-    assert (edges[0]["source"], edges[0]["path"][0]) == ("n1", [50, 40])
+    assert (edges[0]["source"], edges[0]["path"][0]) == ("n1", (50, 40))
 
 
 @pytest.mark.parametrize(
@@ -149,3 +150,38 @@ def test_scores_of_a_drawing_that_covers_half_of_a_line():
     assert calibration_error(
         np.array([0.9, 0.9, 0.2]), np.array([1, 0, 0]), np.array([1, 1, 2])
     ) == pytest.approx(0.3)
+
+
+def test_trees_start_on_the_disc_and_do_not_meet_there(solved_sample):
+    candidates, best = solved_sample.candidates, solved_sample.reconstruction
+    *centre, radius = candidates.anatomy.disc
+    radii = np.linalg.norm(candidates.positions - centre, axis=1)[candidates.ends] / radius
+    on_disc = radii.max(axis=1) < 0.9
+    assert not (best.selected & on_disc & candidates.is_link).any()
+    assert candidates.paths.lengths @ (best.selected & (radii.min(axis=1) < 0.9)) > 5 * radius
+    for edge in np.flatnonzero(best.selected & (radii.min(axis=1) < 0.9) & ~on_disc):
+        tree = connected(candidates, best.states, edge, past_forks=True)
+        rows = candidates.positions[candidates.ends[tree]][radii[tree] < 1.5][:, 0] - centre[0]
+        assert min(rows.max(), -rows.min()) < 0.9 * radius  # never both arcades
+
+
+def test_the_main_vessels_are_scored_off_the_disc():
+    """Four spokes: right, of the wrong kind, stopping short of the disc, and missing."""
+    colours = np.zeros((400, 400, 3), bool)
+    colours[198:203, 10:190, 0] = colours[198:203, 210:390, 0] = True
+    colours[10:190, 198:203, 2] = colours[210:390, 198:203, 2] = True
+    tips = np.array([[(200.0, 200), (200, 10)], [(200, 200), (200, 390)], [(120, 200), (10, 200)]])
+    anatomy = Anatomy(
+        np.zeros(3, SEGMENT_OR_LINK), np.zeros(6, SEGMENT_END), (200, 200, 40), None, 1
+    )
+    drawn = Candidates(
+        (400, 400),
+        tips.reshape(-1, 2),
+        np.arange(6).reshape(3, 2),
+        Polylines.of(tips),
+        np.ones(3),
+        anatomy,
+    )
+    scores = Scorer(Labels(colours.any(axis=2), colours), anatomy.disc)(drawn, np.int8([1, 2, 2]))
+    assert (scores["main_right"], scores["main_rooted"]) == (0.5, 0.25)
+    assert scores["av_by_area"] == pytest.approx(260 / 410, abs=0.02)

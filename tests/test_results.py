@@ -13,12 +13,13 @@ from conftest import SAMPLES, change_document
 from PIL import Image
 
 from napari_vesselunc import measurements, reconstruct, write_results
+from napari_vesselunc.graph.calibres import edge_widths
 from napari_vesselunc.graph.edits import Edit
 from napari_vesselunc.io.exports import results
 from napari_vesselunc.io.exports.masks import masks
 from napari_vesselunc.io.exports.tables import table
 
-RETINA_ONLY = {"vessels.png", "arteries_veins.png"}
+RETINA_ONLY = {"vessels.png", "arteries_veins.png", "gradable.png", "worksheet.csv"}
 
 
 def fork(tmp_path, ids=("a", "b", "c", "d"), shape=(40, 40), zoom=1, probability=0.99, **settings):
@@ -83,7 +84,11 @@ def test_graphml_holds_what_the_json_holds(written):
     assert dict(other.nodes(data=True)) == dict(graph.nodes(data=True))
     assert other.graph["energy"] == graph.graph["energy"]
     for ours, theirs in zip(graph.edges(data=True), other.edges(data=True), strict=True):
-        read = theirs[2] | {"path": json.loads(theirs[2]["path"]), "fixed": None}
+        read = (
+            theirs[2]
+            | {key: json.loads(theirs[2][key]) for key in ("path", "widths")}
+            | {"fixed": None}
+        )
         assert (*theirs[:2], read) == ours
 
 
@@ -123,7 +128,7 @@ def test_a_vessel_is_drawn_at_its_width(solved_phantom):
     candidates = solved_phantom.candidates
     edge = candidates.paths.lengths.argmax()
     states = (np.arange(len(candidates)) == edge).astype(np.int8)
-    width, length = candidates.anatomy.edges["width"][edge], candidates.paths.lengths[edge]
+    width, length = edge_widths(candidates)[edge], candidates.paths.lengths[edge]
     area = np.count_nonzero(masks(candidates, states, candidates.shape)[0])
     assert area == pytest.approx(width * length + np.pi * width**2 / 4, rel=0.06)
 
@@ -138,7 +143,7 @@ def test_the_report_stands_alone_and_keeps_text_as_text(phantom_review, tmp_path
     page = Page(tmp_path / "report.html")
     assert all(words in page.text for words in (name, note, "research software", "90% interval"))
     sources = [values.get("src") or values.get("href") for _, values in page.tags]
-    assert [source[:15] for source in sources if source] == ["data:image/jpeg"]
+    assert {source[:15] for source in sources if source} == {"data:image/jpeg"}
 
 
 @pytest.mark.parametrize("text", ["=1+1", "+1", "-1", "@A1", "\t=1"])
@@ -151,7 +156,12 @@ def test_an_ungradable_image_loses_its_measurements_and_labels(phantom_review, t
     write_results(phantom_review, tmp_path)
     phantom_review.apply(Edit("set the status", status="ungradable"))
     assert write_results(phantom_review, tmp_path) == []
-    assert not names_in(tmp_path) & {"measurements.csv", "segments.csv", *RETINA_ONLY}
+    assert not names_in(tmp_path) & {
+        "measurements.csv",
+        "segments.csv",
+        "vessels.png",
+        "arteries_veins.png",
+    }
     page = Page(tmp_path / "report.html")
     assert "nothing was measured" in page.text and "CRAE" not in page.text
 

@@ -9,6 +9,7 @@ from conftest import SAMPLES, editable
 from scipy.spatial.distance import cdist
 
 from napari_vesselunc import InputError, decide, reconstruct, save_review, settle
+from napari_vesselunc.graph.calibres import edge_widths
 from napari_vesselunc.graph.edits import VEIN, Draft, Edit
 from napari_vesselunc.graph.junctions import connected
 from napari_vesselunc.review.conflicts import ConflictError
@@ -69,13 +70,17 @@ def test_one_kind_edit_carries_through_a_locked_tree(phantom_review):
 def test_a_trace_follows_the_vessel_and_measures_it(phantom_review):
     review = phantom_review
     edge = longest(review)
-    path, width = review.candidates.paths[edge], review.candidates.anatomy.edges["width"][edge]
+    path, width = review.candidates.paths[edge], edge_widths(review.candidates)[edge]
+    ends = review.candidates.ends
+    nodes = ends[review.reconstruction.selected & np.isin(ends, ends[edge]).any(axis=1)].ravel()
+    places = review.candidates.positions[nodes[np.bincount(nodes)[nodes] == 1]]
+    start, stop = places[np.argsort(cdist(places, path[:1])[:, 0])[[0, -1]]]  # on its parent
     review.apply(gestures.reject(review.snapshot, edge))
     count = len(review.candidates)
-    review.apply(new_vessels.trace(review.snapshot, path[0], path[-1]))
+    review.apply(new_vessels.trace(review.snapshot, start, stop))
     assert review.reconstruction.selected[count]
-    assert cdist(review.candidates.paths[count], path).min(axis=1).max() < 2
-    assert review.candidates.anatomy.edges["width"][count] == pytest.approx(width, rel=0.35)
+    assert cdist(review.candidates.paths[count], path).min(axis=1).mean() < 1
+    assert edge_widths(review.candidates)[count] == pytest.approx(width, rel=0.08)
     assert (
         len(connected(review.candidates, review.reconstruction.states, count, past_forks=True)) > 1
     )

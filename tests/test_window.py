@@ -162,6 +162,7 @@ def test_hiding_overlays_red_free_heat_maps_and_measurements(window, photograph)
     assert np.ptp(app.viewer.layers["Photograph"].data, axis=2).max() == 0
     assert set(app.shown.by_sampler) == {"gibbs", "perturb"}
     assert app.drawn("Uncertainty") > 500
+    app.choose(app.widget.measure.page, "1")
     table = app.widget.measure.table
     assert any("px" in table.topLevelItem(k).text(1) for k in range(table.topLevelItemCount()))
     app.push(app.widget.measure.rank)

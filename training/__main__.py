@@ -1,4 +1,7 @@
-"""Retrain everything that ships: the network, the classifiers and costs, and the intervals."""
+"""Retrain everything that ships: the networks, the classifiers and costs, and the intervals.
+
+After an interruption, the same command goes on from the checkpoints.
+"""
 
 import argparse
 import shutil
@@ -7,6 +10,8 @@ import sys
 from pathlib import Path
 
 from napari_vesselunc.settings import WEIGHTS
+
+FINAL = "--steps", 3600, "--crop", 352, "--batch", 4, "--rate", 0.7
 
 
 def run(step: str, *arguments: object) -> None:
@@ -18,21 +23,33 @@ if __name__ == "__main__":
     parser.add_argument("data", type=Path)
     parser.add_argument("--runs", type=Path, default=Path("runs"), help="for checkpoints")
     args = parser.parse_args()
-    # The first stage never sees HRF, and so also serves to estimate how other cameras fare.
-    first, second = args.runs / "without-hrf/network.onnx", args.runs / "network.onnx"
-    run("network", args.data, first, "--without", "HRF", "--steps", 4500)
-    run("costs", args.data, first.parent, "--without", "HRF")
+    data, runs = args.data, args.runs
+    first, second, final = (runs / f"{name}.onnx" for name in ("first", "second", "final"))
+    run("landmark_network", data, runs)
+    run("vessel_network", data, first, "--steps", 6000)
+    start = "--start", first.with_suffix(".pt")
     run(
-        "network",
-        args.data,
+        "vessel_network",
+        data,
         second,
-        "--start",
-        first.with_suffix(".pt"),
+        *start,
+        "--all",
         "--steps",
-        15000,
-        "--seed",
-        1,
+        2400,
+        "--crop",
+        416,
+        "--batch",
+        2,
+        "--rate",
+        0.6,
     )
-    shutil.copy(second, WEIGHTS)
-    run("costs", args.data, WEIGHTS)
-    run("intervals", args.data)
+    run("widths", data, WEIGHTS)
+    shutil.copy(runs / "landmarks.onnx", WEIGHTS)
+    shutil.copy(second, WEIGHTS / "vessels.onnx")
+    run("costs", data, WEIGHTS, first)
+    run("self_labels", data, WEIGHTS, runs / "model-labelled", first, second)
+    start = "--start", second.with_suffix(".pt"), "--model-labelled", runs / "model-labelled"
+    run("vessel_network", data, final, *start, "--all", *FINAL)
+    shutil.copy(final, WEIGHTS / "vessels.onnx")
+    run("costs", data, WEIGHTS, first)
+    run("intervals", data)

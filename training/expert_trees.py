@@ -9,41 +9,45 @@ from PIL import Image
 from napari_vesselunc.graph.candidates import Candidates
 from napari_vesselunc.imaging import retina
 from napari_vesselunc.imaging.evidence import gather
-from napari_vesselunc.imaging.field import Frame, standard_frame
-from napari_vesselunc.imaging.given_vessels import maps_from_vessels
+from napari_vesselunc.imaging.field import DISC_RADIUS, Frame, field_outline, framed
+from napari_vesselunc.imaging.given_vessels import maps_from_vessels, with_given_widths
+from napari_vesselunc.imaging.landmarks import Landmarks
 from napari_vesselunc.imaging.network import Maps
 from napari_vesselunc.imaging.segments import lay_out
 from napari_vesselunc.learn.expert import expert_choice
 from napari_vesselunc.learn.labels import Labels
 from training.datasets import Case
-from training.targets import landmarks
+from training.targets import camera_frame
 
 
 def from_masks(frame: Frame, labels: Labels, disc: tuple) -> tuple[Candidates, np.ndarray]:
     """`disc` is row, column and radius in the photograph."""
     nothing = np.zeros(frame.inside.shape, np.float32)
-    rows, columns = np.ogrid[: len(nothing), : nothing.shape[1]]
-    row, column = frame.from_photograph(np.array(disc[:2]))
-    on_disc = np.hypot(rows - row, columns - column) <= disc[2] / frame.scale
-    blank = Maps(frame, *[nothing] * 4, on_disc.astype(np.float32), *[nothing] * 5)
+    blank = Maps(
+        frame,
+        Landmarks(disc[2], tuple(disc), None, (1, 0), np.inf),
+        *[nothing] * 6,
+        frame.inside * np.float32(1),
+        nothing,
+        nothing,
+    )
     maps = maps_from_vessels(blank, labels.vessels)
     layout = lay_out(maps)
     evidence = gather(maps, layout)
     undecided = {name: np.zeros(len(rows)) for name, rows in retina.feature_rows(evidence).items()}
-    candidates = retina.assemble(maps, layout, evidence, undecided)
+    candidates = with_given_widths(retina.assemble(maps, layout, evidence, undecided), maps)
     return candidates, expert_choice(candidates, labels).states
 
 
 def labelled(case: Case) -> tuple[Frame, Labels, tuple]:
     """The experts' arteries and veins, and the disc. Off DRIVE test, that is model-labelled."""
-    frame = standard_frame(np.asarray(Image.open(case.photograph).convert("RGB")))
+    frame = camera_frame(case)
     if case.split == "test":
         disc = _disc_within(
             case.photograph.parents[3] / f"DRIVE-zoneB/ZoneB_manual/{case.name}_B.png"
         )
     else:
-        centre, radius, _ = landmarks(case, frame)
-        disc = (*frame.to_photograph(centre), radius * frame.scale)
+        disc = (*case.disc, DISC_RADIUS * frame.scale)
     return frame, Labels.read(case.vessels, case.av, case.junctions), disc
 
 
@@ -60,4 +64,7 @@ def _disc_within(zone_b: Path) -> tuple:
 def painted(field: np.ndarray, artery: np.ndarray, vein: np.ndarray) -> tuple[Frame, Labels]:
     photograph = field[..., None] * np.array([180, 90, 40], np.uint8)
     colours = np.dstack([artery & ~vein, artery & vein, vein & ~artery])
-    return standard_frame(photograph), Labels(artery | vein, colours)
+    outline = field_outline(photograph)
+    return framed(photograph, outline, np.ptp(outline, axis=0).max() / 768), Labels(
+        artery | vein, colours
+    )

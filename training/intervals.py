@@ -1,25 +1,30 @@
-"""Fit the part of each interval that the samples cannot show, against the experts' labels."""
+"""Fit the part of each interval that no known error explains, on repeat photographs of one eye."""
 
 import argparse
 import json
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
+from itertools import combinations
+from multiprocessing import get_context
 from pathlib import Path
 
 import numpy as np
 
-from napari_vesselunc import settle
-from napari_vesselunc.api import Review
-from napari_vesselunc.measure import Measurer, intervals
+from napari_vesselunc.api import Review, settle
+from napari_vesselunc.measure import intervals
 from napari_vesselunc.measure.keys import all_keys
+from napari_vesselunc.measure.quality import poorness
 from napari_vesselunc.opening import open_input
+from napari_vesselunc.review.measuring import measurer_of
+from napari_vesselunc.review.snapshot import Snapshot
 from napari_vesselunc.settings import Settings
-from training.datasets import Case, cases
-from training.expert_trees import from_masks, labelled
+from training.datasets import Case, repeats
 
 KEYS = all_keys("px")
 COLUMNS = [key.column for key in KEYS]
 # A tighter proof or more samples would take most of the time, and hardly move a measurement.
-QUICK = Settings(gap=1e-2, samples=400, workers=1)
+QUICK = Settings(gap=1e-2, samples=256, workers=1)
+_SHARES = np.geomspace(0.005, 3, 160)
 
 
 @dataclass(frozen=True)
@@ -27,77 +32,68 @@ class Observation:
     """Of one photograph, by key."""
 
     value: np.ndarray
-    reach: np.ndarray  # of the samples, below and above
-    expert: np.ndarray
+    reach: np.ndarray  # of the known errors, below and above
+    poorness: float = 1.0
 
-    def covered(self, shares: np.ndarray) -> np.ndarray:
-        """1 or 0, and NaN where either value is lacking."""
-        low, high = intervals.bounds(KEYS, self.value, self.reach, shares)
-        inside = (low <= self.expert) & (self.expert <= high)
-        return np.where(np.isnan(self.value + self.expert), np.nan, inside)
-
-    def needed(self) -> np.ndarray:
-        """The least shares, below and above, with which the interval holds the expert's value."""
-        miss = np.maximum(np.outer([1, -1], self.value - self.expert), self.reach)
-        size = intervals.magnitude(KEYS, self.value)
-        return np.sqrt(miss**2 - self.reach**2) / np.where(size > 0, size, np.nan)
+    def bounds(self, shares: np.ndarray) -> np.ndarray:
+        return intervals.bounds(KEYS, self.value, self.reach, shares * self.poorness)
 
 
-def automatic(case: Case) -> Review:
+Eye = list[Observation]
+
+
+def automatic(case: Case) -> Snapshot:
     """Unlike `reconstruct`, this never opens a saved review of the photograph."""
-    return settle(Review(open_input(case.photograph, QUICK, afresh=True).snapshot))
+    return settle(Review(open_input(case.photograph, QUICK, afresh=True).snapshot)).snapshot
 
 
-def observe(case: Case, review: Review) -> Observation:
-    measurer = Measurer(review.candidates)
-    value = measurer.values(review.reconstruction.states[None])[0]
-    reach = intervals.spread(value, measurer.values(intervals.thinned(review.marginals.samples)))
-    candidates, states = from_masks(*labelled(case))
-    return Observation(value, reach, Measurer(candidates).values(states[None])[0])
+def observe(snapshot: Snapshot) -> Observation:
+    estimate = measurer_of(snapshot).estimate(
+        snapshot.reconstruction.states, snapshot.marginals.samples
+    )
+    return Observation(*estimate, poorness(snapshot.candidates))
 
 
-def fit(observations: list[Observation]) -> np.ndarray:
-    """2 × keys. Kinds are pooled, since one alone gives too few values for a tail."""
-    needed, shares = np.array([o.needed() for o in observations]), np.empty((2, len(KEYS)))
+def agreement(eyes: list[Eye], shares: np.ndarray) -> np.ndarray:
+    """By key: the share of pairs that differ by no more than their intervals reach, as an RMS."""
+    agree, known = np.zeros((2, len(KEYS)))
+    for eye in eyes:
+        shots = [(shot.value, np.abs(shot.bounds(shares) - shot.value)) for shot in eye]
+        for (a, (a_below, a_above)), (b, (b_below, b_above)) in combinations(shots, 2):
+            reach = np.where(a < b, np.hypot(a_above, b_below), np.hypot(a_below, b_above)) / 2**0.5
+            weight = 2 / len(eye)  # an eye shot five times is not worth ten eyes
+            agree += weight * (np.abs(a - b) <= reach + 1e-9)
+            known += weight * np.isfinite(a + b)
+    return agree / np.where(known > 0, known, np.nan)
+
+
+def calibrate(eyes: list[Eye]) -> np.ndarray:
+    """By key: the least share with which 90% agree. Kinds are pooled, for want of pairs."""
+    agreeing = np.array([agreement(eyes, np.full(len(KEYS), share)) for share in _SHARES])
+    shares = np.empty(len(KEYS))
     for i, key in enumerate(KEYS):
         alike = [(k.name, k.zone) == (key.name, key.zone) for k in KEYS]
-        shares[:, i] = np.nanquantile(needed[..., alike], 1 - intervals.TAIL, axis=(0, 2))
-    # A bias that all these photographs share may be absent on another camera.
-    return np.maximum(shares, shares[::-1] / 4)
+        enough = np.nanmean(agreeing[:, alike], axis=1) >= 1 - 2 * intervals.TAIL
+        shares[i] = _SHARES[enough.argmax() if enough.any() else -1]
+    return shares
 
 
-def coverage(observations: list[Observation], shares: np.ndarray) -> float:
-    return float(np.nanmean([o.covered(shares) for o in observations]))
+def _observed(eye: list[Case]) -> Eye:
+    return [observe(automatic(case)) for case in eye]
 
 
-def calibrate(training: list[Observation], validation: list[Observation]) -> tuple:
-    """The network has seen the training images, so the others say how much wider to be."""
-    shares, widening = fit(training), 1.0
-    while coverage(validation, widening * shares) < 1 - 2 * intervals.TAIL and widening < 3:
-        widening *= 1.02
-    return widening * fit(training + validation), widening
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path)
-    data, observed = parser.parse_args().data, []
-    for split, stride in (("training", 5), ("validation", 1)):
-        drive, hrf = ([c for c in cases(data, split) if c.source == s] for s in ("DRIVE", "HRF"))
-        chosen = drive + hrf[::stride]  # HRF's large images are slow
-        found = [observe(case, automatic(case)) for case in chosen]
-        # Some of HRF's labels break the lower vessel at each crossing, and so give no trees.
-        observed.append([o for o in found if o.expert[COLUMNS.index("crossings_all_whole")] >= 8])
-    shares, widening = calibrate(*observed)
+def write_calibration(shares: np.ndarray) -> None:
     table: dict[str, dict] = {key.name: {} for key in KEYS}
-    for key, pair in zip(KEYS, shares.T.round(4).tolist(), strict=True):
-        table[key.name][key.zone] = pair
+    for key, share in zip(KEYS, shares.round(4).tolist(), strict=True):
+        table[key.name][key.zone] = share
     rows = ",\n".join(f'  "{name}": {json.dumps(zones)}' for name, zones in table.items())
     intervals.CALIBRATION.write_text(f"{{\n{rows}\n}}\n", encoding="utf-8")
-    print(f"widened {widening:.2f} times")
-    for split, observations in zip(("training", "validation"), observed, strict=True):
-        print(f"{split}: {len(observations)} images, coverage {coverage(observations, shares):.3f}")
 
 
 if __name__ == "__main__":
-    main()
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    with ProcessPoolExecutor(mp_context=get_context("spawn")) as pool:
+        write_calibration(
+            calibrate(list(pool.map(_observed, repeats(parser.parse_args().data).values())))
+        )

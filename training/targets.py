@@ -1,41 +1,40 @@
-"""What the network should output for a labelled photograph, in the standard frame."""
+"""What the vessel network should output for a labelled photograph, in the standard frame."""
 
-import csv
 from dataclasses import dataclass
-from pathlib import Path
 
 import cv2
 import numpy as np
-from PIL import Image
 from scipy import ndimage
-from scipy.io import loadmat
 from skimage.graph import MCP_Geometric
 from skimage.morphology import skeletonize
 
-from napari_vesselunc.imaging.field import Frame, standard_frame
+from napari_vesselunc.imaging.field import DISC_RADIUS, Frame, field_outline, framed
 from napari_vesselunc.imaging.masks import centreline_score, doubled, in_frame, skeleton_distance
-from training.datasets import Case
+from napari_vesselunc.learn.labels import Labels
+from training.datasets import DISC_RADII, Case
 
-VESSEL, CENTRELINE, ARTERY, VEIN, DISC, FOVEA, FORK, CROSSING, FLOW_ROW, FLOW_COL = range(10)
-OUTPUTS = 10
-KIND_KNOWN, FLOW_KNOWN = 10, 11
+VESSEL, CENTRELINE, ARTERY, VEIN, FORK, CROSSING, FLOW_ROW, FLOW_COL = range(8)
+LINES_KNOWN, KIND_KNOWN, JUNCTIONS_KNOWN, FLOW_KNOWN = range(8, 12)
+# These HRF labels mark hardly any crossing, so their trees fall apart at each one.
+BROKEN_TREES = {f"0{number}_h" for number in range(1, 6)}
 
 
 @dataclass
 class Example:
+    """In bytes, of which 255 stand for 1. The flow's -1..1 is stored as 0..1."""
+
     source: str
-    frame: Frame
-    maps: np.ndarray  # rows, columns, the outputs and then the two masks
-    labelled: np.ndarray  # which outputs this photograph has labels for
+    pixels: np.ndarray  # rows, columns, and RGB with the field
+    maps: np.ndarray  # rows, columns, the eight outputs and where they are known
+    disc: np.ndarray | None  # row, column and radius
 
-
-def landmarks(case: Case, frame: Frame) -> tuple[np.ndarray, float, np.ndarray]:
-    """Disc centre, disc radius and fovea (NaN where unmarked) in the frame."""
-    with Path(__file__).with_name("model_labelled_landmarks.csv").open() as file:
-        row = next(row for row in csv.reader(file) if row[0] == case.name)
-    marks = np.array([float(value or "nan") for value in row[1:]])
-    disc, fovea = frame.from_photograph(np.stack([marks[:2], marks[3:]]))
-    return disc, marks[2] / frame.scale, fovea
+    @staticmethod
+    def of(source: str, frame: Frame, maps: np.ndarray, disc: np.ndarray | None) -> "Example":
+        maps = maps.copy()
+        maps[..., FLOW_ROW : FLOW_COL + 1] = (maps[..., FLOW_ROW : FLOW_COL + 1] + 1) / 2
+        arrays = np.dstack([frame.pixels, frame.inside]), maps
+        pixels, maps = ((255 * array.clip(0, 1)).round().astype(np.uint8) for array in arrays)
+        return Example(source, pixels, maps, disc)
 
 
 def bumps(points: np.ndarray, shape: tuple[int, int], sigma: float) -> np.ndarray:
@@ -60,40 +59,40 @@ def forks(distance: np.ndarray) -> np.ndarray:
     return np.argwhere(skeleton & (neighbours > 2))
 
 
+def camera_frame(case: Case) -> Frame:
+    photograph = case.pixels()
+    return framed(photograph, field_outline(photograph), DISC_RADII[case.source] / DISC_RADIUS)
+
+
 def example(case: Case) -> Example:
-    frame = standard_frame(np.asarray(Image.open(case.photograph).convert("RGB")))
+    frame = camera_frame(case)
     shape = frame.inside.shape
-    maps, labelled = np.zeros((*shape, 12), np.float32), np.zeros(OUTPUTS, np.float32)
-    vessels = np.asarray(Image.open(case.vessels).convert("L")) > 127
-    distance = skeleton_distance(skeletonize(doubled(vessels, frame)))
-    maps[..., VESSEL] = in_frame(vessels, frame)
-    maps[..., CENTRELINE] = centreline_score(distance)
-    disc, radius, fovea = landmarks(case, frame)
-    grid = np.moveaxis(np.indices(shape), 0, 2)
-    maps[..., DISC] = np.clip(0.5 + (radius - np.linalg.norm(grid - disc, axis=2)) / 6, 0, 1)
-    labelled[[VESSEL, CENTRELINE, DISC]] = 1
-    if np.isfinite(fovea).all():
-        maps[..., FOVEA], labelled[FOVEA] = bumps(fovea[None], shape, 20), 1
+    maps = np.zeros((*shape, 12), np.float32)
+    labels = Labels.read(case.vessels, case.av, case.junctions)
+    vessels = labels.vessels
+    maps[..., VESSEL], maps[..., LINES_KNOWN] = in_frame(vessels, frame), 1
+    maps[..., CENTRELINE] = centreline_score(
+        skeleton_distance(skeletonize(doubled(vessels, frame)))
+    )
+    disc = np.r_[frame.from_photograph(np.array(case.disc)), DISC_RADIUS] if case.disc else None
     if case.av:
-        red, green, blue = np.moveaxis(np.asarray(Image.open(case.av).convert("RGB")) > 127, 2, 0)
-        both = green & ~red & ~blue
+        arteries, veins, both = labels.pure
         if case.source == "HRF":  # its green also marks whole vessels of unknown kind
-            both &= cv2.distanceTransform((red == blue).astype(np.uint8), cv2.DIST_L2, 3) < 16
-        trees = [(red & ~green & ~blue) | both, (blue & ~green & ~red) | both]
+            both = both & (cv2.distanceTransform(np.uint8(~arteries & ~veins), cv2.DIST_L2, 3) < 16)
+        trees = [arteries | both, veins | both]
         lines = [skeleton_distance(skeletonize(doubled(tree, frame))) for tree in trees]
         near = [(in_frame(t, frame) > 0.3) | (d < 2) for t, d in zip(trees, lines, strict=True)]
         maps[..., ARTERY], maps[..., VEIN] = near
         maps[..., KIND_KNOWN] = near[0] | near[1]
         maps[..., FLOW_KNOWN] = near[0] ^ near[1]
         for tree in near:
-            maps[tree, FLOW_ROW : FLOW_COL + 1] = flow(tree, disc)[tree]
+            maps[tree, FLOW_ROW : FLOW_COL + 1] = flow(tree, disc[:2])[tree]
         if case.junctions:
-            marks = loadmat(case.junctions)
-            points = [frame.from_photograph(marks[key] - 1.0) for key in ("BiffPos", "CrossPos")]
+            points = [frame.from_photograph(marks) for marks in (labels.forks, labels.crossings)]
         else:
             meeting, count = ndimage.label((lines[0] < 1.3) & (lines[1] < 1.3))
             centres = ndimage.center_of_mass(meeting > 0, meeting, range(1, count + 1))
             points = [np.vstack([forks(line) for line in lines]), np.array(centres)]
         maps[..., FORK], maps[..., CROSSING] = (bumps(p, shape, 3.5) for p in points)
-        labelled[[ARTERY, VEIN, FORK, CROSSING, FLOW_ROW, FLOW_COL]] = 1
-    return Example(case.source, frame, maps, labelled)
+        maps[..., JUNCTIONS_KNOWN] = case.name not in BROKEN_TREES
+    return Example.of(case.source, frame, maps, disc)

@@ -11,15 +11,26 @@ from napari_vesselunc.io.exports.graph_json import provenance
 from napari_vesselunc.io.exports.tables import ENCODING, Row, table, write_rows
 from napari_vesselunc.io.files import digest, legible, write_atomically
 from napari_vesselunc.measure import Measurement
+from napari_vesselunc.measure.quality import grade
+from napari_vesselunc.measure.zones import gradable_shares
 from napari_vesselunc.review.questions.expected_error import expected_error
 from napari_vesselunc.review.snapshot import Snapshot
 
 TABLE, PASSED_OVER, TABLE_LOCK = "cohort.csv", "passed_over.csv", ".cohort.lock"
-_FIRST_COLUMNS = ("input", "folder", "status", "reason", "review", "notice", "review_priority")
+_MAIN = [f"{name}_B{end}" for name in ("crae", "crve", "avr") for end in ("", "_low", "_high")]
+_FIRST_COLUMNS = (
+    *("input", "folder", "status", "reason", "review", "notice", "review_priority"),
+    *("grader", "quality", "length_unit", *_MAIN, "crae_vessels_B", "crve_vessels_B"),
+    *("disc_diameter", "gradable", "why_empty"),
+)
 
 
 def result_row(snapshot: Snapshot, measurements: list[Measurement], notice: str) -> Row:
-    document, marginals = snapshot.document, snapshot.marginals
+    document, marginals, anatomy = (
+        snapshot.document,
+        snapshot.marginals,
+        snapshot.candidates.anatomy,
+    )
     is_settled = document.draft.status in ("done", "ungradable")
     row: Row = {
         "status": "ok" if measurements else "ungradable",
@@ -27,6 +38,14 @@ def result_row(snapshot: Snapshot, measurements: list[Measurement], notice: str)
         "review": document.draft.status if document.log else "none",
         "notice": f"{snapshot.notice} {notice}".strip(),
         "note": document.draft.note,
+        "grader": document.reading.grader,
+        "quality": grade(snapshot.candidates),
+        "gradable": float(gradable_shares(snapshot.candidates)[0])
+        if anatomy and anatomy.gradable is not None
+        else None,
+        "disc_diameter": anatomy
+        and anatomy.disc
+        and 2 * anatomy.disc[2] * (document.micrometres or 1),
         "eye": document.subject.eye,
         "length_unit": "µm" if document.micrometres else "px",
         "samples": marginals and marginals.count,

@@ -28,10 +28,11 @@ from napari_vesselunc.io.files import legible
 from napari_vesselunc.io.images.photograph import Photograph
 from napari_vesselunc.io.store import Saved, Saver, belongs_to
 from napari_vesselunc.measure import Measurement
+from napari_vesselunc.measure.worksheet import Vessel
 from napari_vesselunc.opening import Opened, open_input
 from napari_vesselunc.review.conflicts import ConflictError
 from napari_vesselunc.review.document import Reading
-from napari_vesselunc.review.measuring import measure
+from napari_vesselunc.review.measuring import measure, worksheet_of
 from napari_vesselunc.review.questions.queue import Queue
 from napari_vesselunc.review.snapshot import Snapshot
 from napari_vesselunc.settings import Settings
@@ -68,6 +69,7 @@ class Editor:
         self.snapshot: Snapshot | None = None
         self.questions: Queue | None = None
         self.measurements: list[Measurement] = []
+        self.worksheet: list[Vessel] | None = None
         self.sampling = False
         self.before_leaving: list[Callable[[], None]] = []  # last edits, such as a half-typed note
         self._listeners: list[Callable[[], None]] = []
@@ -142,9 +144,9 @@ class Editor:
         """Show no review."""
         for finish in self.before_leaving:
             finish()
-        self.snapshot = self._published = self.questions = self._stream = None
+        self.snapshot = self._published = self.questions = self.worksheet = self._stream = None
         self.measurements, self.sampling = [], False
-        self.jobs.cancel("listing", "sampling", "proof", "questions", "measurements")
+        self.jobs.cancel("listing", "sampling", "proof", "questions", "measurements", "worksheet")
         self.view = self.view.for_another_photograph(title, next(self._numbers), placement)
         self.show()
 
@@ -181,10 +183,11 @@ class Editor:
         if self.view.tool == SELECT and self.view.message:
             self.say("")
 
-    def apply(self, edit: Edit) -> None:
+    def apply(self, edit: Edit | Callable[[], Edit]) -> None:
         """Make an edit that was worked out for the review as it is shown, unless that moves on."""
         log = self.snapshot and self.snapshot.document.log
-        self.edit(lambda snapshot: edit if snapshot.document.log is log else None)
+        make = edit if callable(edit) else lambda: edit
+        self.edit(lambda snapshot: make() if snapshot.document.log is log else None)
 
     def undo(self) -> None:
         self.edit(lambda snapshot: Edit("undo") if snapshot.document.can_undo else None)
@@ -281,8 +284,8 @@ class Editor:
                 self._begin_sampling()
             is_edit = not before or before.document.log is not head.snapshot.document.log
             if is_edit:
-                self.jobs.cancel("questions", "measurements")
-                self.questions, self.measurements = None, []
+                self.jobs.cancel("questions", "measurements", "worksheet")
+                self.questions, self.worksheet, self.measurements = None, None, []
                 news = {"preview": None, "asked": None}
             if (
                 before
@@ -343,6 +346,9 @@ class Editor:
                 partial(findings.questions, snapshot, view.rank_by, hurried, checkpoint),
             )
         if view.tab == "Measure":
+            keep_up(
+                "worksheet", (*state[:2], snapshot.reconstruction), partial(worksheet_of, snapshot)
+            )
             keep_up("measurements", (*state, snapshot.reconstruction), partial(measure, snapshot))
         awaited = has_samples and view.asking and self.questions is None
         if self.sampling and self._stream and not (self._in_round or view.paused or awaited):

@@ -5,11 +5,13 @@ from dataclasses import replace
 from functools import partial
 
 from napari_vesselunc.editor.view import Offer
+from napari_vesselunc.graph.candidates import SURE_LANDMARK, Candidates
 from napari_vesselunc.graph.results import Marginals
 from napari_vesselunc.inference.sampling.gibbs import rough_samples
 from napari_vesselunc.inference.sampling.tally import given, marginals_of
 from napari_vesselunc.io.store import Saved
 from napari_vesselunc.measure import Key
+from napari_vesselunc.measure.zones import gradable_shares
 from napari_vesselunc.opening import Opened
 from napari_vesselunc.review.measuring import measurer_of
 from napari_vesselunc.review.questions.queue import MOST_SAMPLES, Queue, spread
@@ -67,8 +69,16 @@ def welcome(
         offer = "Use that reading", partial(take_over, opened.offered)
     elif opened.others and not snapshot.document.log:
         offer = "Show that reading", partial(reopen, reading=opened.others[0])
-    anatomy = snapshot.candidates.anatomy
-    missing = [name for name in ("disc", "fovea") if anatomy and not getattr(anatomy, name)]
-    return snapshot.notice or f"Not in view: the {' and the '.join(missing)}." * bool(
-        missing
-    ), offer
+    return " ".join(filter(None, [snapshot.notice, *_doubts(snapshot.candidates)])), offer
+
+
+def _doubts(candidates: Candidates) -> Iterator[str]:
+    if not (anatomy := candidates.anatomy):
+        return
+    if missing := [name for name in ("disc", "fovea") if not getattr(anatomy, name)]:
+        yield f"Not in view: the {' and the '.join(missing)}."
+    for name, key, sure in zip(("disc", "fovea"), "OY", anatomy.confidence or (), strict=False):
+        if getattr(anatomy, name) and sure < SURE_LANDMARK:
+            yield f"The {name} is doubtful; press {key} and click it."
+    if (share := gradable_shares(candidates)[0]) < 0.9:
+        yield f"The hatched {1 - share:.0%} is too poor to grade."

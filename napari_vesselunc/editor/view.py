@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from napari_vesselunc.graph.states import States
 from napari_vesselunc.measure import Key
+from napari_vesselunc.measure.worksheet import Vessel
 from napari_vesselunc.review.snapshot import Snapshot
 
 SELECT = "Select"
@@ -39,6 +40,7 @@ class View:
     region: NDArray | None = None  # the sweep's box
     alternatives_in: NDArray | None = None  # a box
     compared: Snapshot | None = None  # a second review, whose disagreements are the questions
+    vessel: Vessel | None = None  # the worksheet's chosen one
     expert: NDArray | None = None  # a tracing, as (links, 2 ends, 2)
 
     def for_another_photograph(self, title: str, opening: int, placement: Any) -> "View":

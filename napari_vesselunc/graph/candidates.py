@@ -11,11 +11,12 @@ from napari_vesselunc.graph.results import Marginals
 
 KINDS = ("artery", "vein")
 LEAST_PROBABILITY = 1e-6
+SURE_LANDMARK = 0.5  # with less confidence, a person should look
 
 SEGMENT_OR_LINK = np.dtype(
     [
         ("is_link", bool),
-        ("width", float),
+        ("width", float),  # as the network saw it, for the costs; `calibres.py` has the measured
         ("forward", float),  # log-odds of source → target against the reverse
         ("artery", float),  # log-odds against vein
         ("overlap", float),  # of a link: the length that it runs along a segment
@@ -42,6 +43,10 @@ class Anatomy:
     fovea: tuple[float, float] | None
     scale: float  # photograph pixels to one pixel of the standard frame
     widths: NDArray | None = None  # (points of the paths, 2): width and error, or NaN
+    confidence: tuple[float, float] | None = None  # that the disc, and the fovea, are where given
+    gradable: NDArray | None = None  # a coarse grid over the photograph: 0..1, NaN off the field
+    blur: float | None = None  # of the photograph, in pixels of the standard frame
+    unusual: str = ""  # why it is no ordinary photograph, such as an angiogram
 
 
 @dataclass(frozen=True, eq=False)

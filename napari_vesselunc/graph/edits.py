@@ -52,6 +52,7 @@ class Site:
     use: Literal["automatic", "confirmed", "excluded", "branches"]
     stretch: tuple[Point, Point] | None = None  # its two ends, on the centreline
     walls: tuple[tuple[Point, Point], ...] = ()  # pairs of opposite points, placed by hand
+    width: tuple[float, float] | None = None  # with its error, from that stretch or those walls
 
 
 @dataclass(frozen=True)
@@ -155,6 +156,8 @@ class Draft:
                 raise InputError(f"there is no edge {edge}")
             cell = edge, ASPECTS.index(aspect)
             values[cell], authors[cell] = FREE if value is None else value, place
+        if any(not 0 <= site.edge < len(values) for site in edit.sites):
+            raise InputError("a measurement site names no edge")
         return Draft(
             candidates,
             values,
@@ -219,7 +222,7 @@ def _redrawn(candidates: Candidates, edit: Edit) -> Candidates:
             for drawn in in_order
         ]
         widths = spliced(Polylines(old, candidates.paths.first), new).points
-    added = np.zeros(len(edit.nodes), SEGMENT_END)
+    added, sure = np.zeros(len(edit.nodes), SEGMENT_END), anatomy.confidence
     added["root"], added["arms"], added["rim"] = -3, 4, max(candidates.shape)
     anatomy = replace(
         anatomy,
@@ -228,6 +231,7 @@ def _redrawn(candidates: Candidates, edit: Edit) -> Candidates:
         disc=edit.disc or anatomy.disc,
         fovea=edit.fovea or anatomy.fovea,
         widths=widths,
+        confidence=sure and (1.0 if edit.disc else sure[0], 1.0 if edit.fovea else sure[1]),
     )
     positions = np.vstack([candidates.positions, np.reshape(edit.nodes, (-1, 2))])
     return Candidates(candidates.shape, positions, ends, paths, probability, anatomy)

@@ -48,6 +48,10 @@ class Polylines:
     def tangents(self) -> NDArray[np.float64]:
         return unit(self.steps + np.roll(self.steps, 1, axis=0))
 
+    @property
+    def normals(self) -> NDArray[np.float64]:
+        return self.tangents[:, ::-1] * [1, -1]
+
     @cached_property
     def lengths(self) -> NDArray[np.float64]:
         return self.sum(np.hypot(*self.steps.T))

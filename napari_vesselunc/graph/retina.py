@@ -16,7 +16,9 @@ from napari_vesselunc.graph.polylines import unit
 Costs = dict[str, float]
 """The weight of each term. One that is missing weighs nothing, so terms can be added later."""
 
-LATER_TERMS: frozenset[str] = frozenset()
+ROOT_ZONE = 0.9  # disc radii
+
+LATER_TERMS: frozenset[str] = frozenset({"link on disc", "wide root", "deep root"})
 """Those that saved reviews and learned models may lack."""
 
 
@@ -108,6 +110,8 @@ def _arc_terms(candidates: Candidates, anatomy: Anatomy, from_disc: NDArray) -> 
         "other kind by size": same(segment * size) * against(edges["artery"], kinds),
         "artery by size": np.outer(segment * size, kinds).ravel() / 2,
         "link": same(link),
+        # Nobody can follow the tangle there, so each tree starts on its own.
+        "link on disc": same(link * (from_disc[candidates.ends].max(axis=1) < ROOT_ZONE)),
         "link doubt": same(link * log_odds_against),
         "link against flow": same(link) * against(edges["forward"], ways),
         "shared stretch": same(link * (edges["overlap"] > 0)),
@@ -144,7 +148,9 @@ def _pattern_terms(
         "root": root * (1 - disc),
         "root doubt": root * (1 - disc) * -ends["root"],
         "root at rim": root * (1 - disc) * rim,
+        "wide root": root * (1 - disc) * (1 - rim) * np.clip(np.exp(width[node]) / 4 - 0.5, 0, 2),
         "root on disc": root * disc,
+        "deep root": root * (on_disc[node] == 1),
         "tip": tip * 1.0,
         "tip doubt": tip * -ends["tip"],
         "fork": fork * 1.0,

@@ -1,11 +1,12 @@
 """The Measure tab: live measurements with their intervals."""
 
 from qtpy.QtCore import Qt
-from qtpy.QtWidgets import QHeaderView, QTreeWidget, QTreeWidgetItem, QWidget
+from qtpy.QtWidgets import QHeaderView, QStackedWidget, QTreeWidget, QTreeWidgetItem, QWidget
 
 from napari_vesselunc.editor.editor import Editor
 from napari_vesselunc.graph.edits import Edit
 from napari_vesselunc.gui.controls import Choice, Field, Label, button, column, row
+from napari_vesselunc.gui.worksheet import Worksheet
 from napari_vesselunc.measure import Measurement
 from napari_vesselunc.measure.keys import QUANTITIES
 from napari_vesselunc.review.snapshot import Snapshot
@@ -18,8 +19,28 @@ def _figure(measured: Measurement) -> str:
     if measured.value is None:
         return "not available\n"
     unit = "" if measured.key.unit in _UNITLESS else measured.key.unit
-    interval = "" if measured.low is None else f"{measured.low:.4g} to {measured.high:.4g}"
-    return f"{measured.value:.4g} {unit}\n{interval}"
+    digits = (
+        ",.0f" if measured.value >= 100 else ".4g" if measured.key.name.endswith("chord") else ".3g"
+    )
+    interval = (
+        "" if measured.low is None else f"{measured.low:{digits}} to {measured.high:{digits}}"
+    )
+    return f"{measured.value:{digits}} {unit}".strip() + f"\n{interval}"
+
+
+def _headline(measurements: list[Measurement]) -> str:
+    found, lines = {m.key.column: m for m in measurements}, []
+    for name in ("crae", "crve", "avr") * bool(found):
+        measured, count = found[f"{name}_B"], found.get(f"{name}_vessels_B")
+        value, interval = _figure(measured).split("\n")
+        notes = ", ".join(
+            filter(None, [interval, f"{count.value:g} vessels" if count and count.value else ""])
+        )
+        lines.append(f"{name.upper()}  {value}" + f"  ({notes})" * bool(notes))
+    reasons = [found[name].reason for name in ("crae_B", "crve_B") if found and found[name].reason]
+    if len(reasons) == 2:
+        return f"No calibres: {reasons[0]}."
+    return "\n".join([*lines, *(f"{reason}.".capitalize() for reason in reasons)])
 
 
 class MeasureTab(QWidget):
@@ -44,25 +65,40 @@ class MeasureTab(QWidget):
         self.pixel = Field("unknown", self._set_size)
         self.rank = button("Ask about the selected measurement", self._rank)
         self.rank.setCheckable(True)
+        (everything := QWidget()).setLayout(
+            column(row(self.zone, self.kind), self.table, self.rank)
+        )
+        self.worksheet, self.headline, self.pages = (
+            Worksheet(editor),
+            Label(lines=4),
+            QStackedWidget(),
+        )
+        self.pages.addWidget(self.worksheet)
+        self.pages.addWidget(everything)
+        self.page = Choice(
+            {"Worksheet": "0", "All measurements": "1"},
+            lambda k: self.pages.setCurrentIndex(int(k)),
+        )
         self.setLayout(
-            column(
-                row(self.zone, self.kind),
-                self.table,
-                self.rank,
-                row(Label("Pixel size (µm)"), self.pixel),
-            )
+            column(self.headline, self.pages, row(self.page, Label("µm/px"), self.pixel))
         )
         editor.before_leaving.append(self.pixel.finish)
         editor.listen(self.refresh)
+
+    @property
+    def shows_worksheet(self) -> bool:
+        return self.pages.currentWidget() is self.worksheet
 
     def refresh(self) -> None:
         editor, zone, kind = self._editor, self.zone.currentData(), self.kind.currentData()
         size = editor.snapshot and editor.snapshot.document.micrometres
         if not editor.busy:
             self.pixel.show_text(f"{size:g}" if size else "")
+        self.headline.setEnabled(bool(editor.measurements))
         self.table.setEnabled(bool(editor.measurements))  # greyed while they are out of date
         if editor.snapshot and not editor.measurements:
             return
+        self.headline.setText(_headline(editor.measurements))
         shown = [
             m
             for m in editor.measurements

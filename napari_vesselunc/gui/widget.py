@@ -133,13 +133,17 @@ class VesselWidget(QWidget):
         for part in (self.correct, self.mouse, self.review, self.worklist):
             keys = dict[str, Any](part.keys) | keys
 
+        worksheet = self.measure.worksheet.keys
+
         def press(key: str, _layer: Layer) -> None:
             # A note that misses its field is no string of commands.
             is_typing = editor.view.tab == "Worklist" and not self._points_at_canvas()
-            if not is_typing or key in self.worklist.keys or "Control" in key:
+            if editor.view.tab == "Measure" and self.measure.shows_worksheet and key in worksheet:
+                worksheet[key]()
+            elif key in keys and (not is_typing or key in self.worklist.keys or "Control" in key):
                 keys[key]()
 
-        for key in keys:
+        for key in keys | worksheet:
             layer.bind_key(key, partial(press, key), overwrite=True)
         self.mouse.attach(layer)
 

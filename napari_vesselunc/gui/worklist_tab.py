@@ -130,8 +130,10 @@ def _scored(snapshot: Snapshot, tracing: Path) -> tuple[NDArray, str]:
     from napari_vesselunc.learn.labels import Labels
     from napari_vesselunc.learn.scores import Scorer
 
-    labels = Labels.read(tracing)
-    scores = Scorer(labels)(snapshot.candidates, snapshot.reconstruction.states)
+    labels, anatomy = Labels.read(tracing), snapshot.candidates.anatomy
+    scores = Scorer(labels, anatomy.disc if anatomy else None)(
+        snapshot.candidates, snapshot.reconstruction.states
+    )
     text = (
         "Navy: the expert. We found {recall:.0%} of it, and {precision:.0%} of ours is right "
         "(F1 {f1:.3f}). {paths_correct:.0%} of its paths are whole."

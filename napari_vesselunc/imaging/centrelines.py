@@ -18,7 +18,7 @@ def smoothed(lines: Polylines, passes: int) -> Polylines:
 
 def across(lines: Polylines, offsets: NDArray) -> NDArray:
     """Points × offsets × (row, column), along each point's normal."""
-    return lines.points[:, None] + offsets[:, None] * (lines.tangents[:, None, ::-1] * [1, -1])
+    return lines.points[:, None] + offsets[:, None] * lines.normals[:, None]
 
 
 def centred(lines: Polylines, score: NDArray) -> Polylines:
@@ -30,7 +30,7 @@ def centred(lines: Polylines, score: NDArray) -> Polylines:
     return smoothed(Polylines(crest, lines.first), 12)
 
 
-def widths(lines: Polylines, vessel: NDArray, reach: float = 12.0) -> NDArray[np.float64]:
+def map_widths(lines: Polylines, vessel: NDArray, reach: float = 12.0) -> NDArray[np.float64]:
     """At each point: the area under the vessel map's cross-section, up to any neighbour."""
     offsets = np.linspace(0, reach, 17)
     total = np.zeros(len(lines.points))

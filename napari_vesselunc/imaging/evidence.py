@@ -2,18 +2,16 @@
 
 from dataclasses import dataclass
 
-import cv2
 import numpy as np
 from numpy.typing import NDArray
-from scipy.spatial import KDTree
 from scipy.special import logit
 
 from napari_vesselunc.graph.polylines import Polylines, unit
-from napari_vesselunc.imaging.centrelines import widths
+from napari_vesselunc.imaging.centrelines import map_widths
 from napari_vesselunc.imaging.network import Maps, at
 from napari_vesselunc.imaging.segments import Layout, end_headings
 
-_NEAR_END = 12  # points
+_NEAR_END, _FAR = 12, 4.0  # points; disc radii, past which all is alike
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,17 +34,14 @@ def along(maps: Maps, lines: Polylines) -> tuple[NDArray, NDArray, NDArray]:
     """By point: the width, the log-odds of artery against vein, and the flow along the line."""
     kind = (soft_logit(at(maps.artery, lines.points)) - soft_logit(at(maps.vein, lines.points))) / 2
     flow = np.column_stack([at(maps.flow_row, lines.points), at(maps.flow_col, lines.points)])
-    return widths(lines, maps.vessel), kind, (flow * lines.tangents).sum(axis=1)
+    return map_widths(lines, maps.vessel), kind, (flow * lines.tangents).sum(axis=1)
 
 
 def gather(maps: Maps, layout: Layout) -> Evidence:
     lines, positions = layout.segments, layout.positions
     width, kind, flow = along(maps, lines)
     score = at(maps.centreline, lines.points)
-    outline = cv2.findContours(
-        maps.frame.inside.astype(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE
-    )[0]
-    rim = 1 + KDTree(np.vstack(outline)[:, 0, ::-1]).query(positions)[0]
+    rim = at(maps.frame.depth, positions)
     fork = at(maps.fork, positions + 2 * layout.headings)
     calibre, mean_score = lines.quantile(width, 0.4), lines.mean(score)
 
@@ -56,6 +51,7 @@ def gather(maps: Maps, layout: Layout) -> Evidence:
         sums = [total[start + count] - total[start], total[stop] - total[stop - count]]
         return (np.column_stack(sums) / count[:, None]).ravel()
 
+    from_disc = np.minimum(maps.disc_radii(positions), _FAR)
     own = {
         "length": lines.lengths.repeat(2),
         "score": mean_score.repeat(2),
@@ -71,7 +67,7 @@ def gather(maps: Maps, layout: Layout) -> Evidence:
     crossing = at(maps.crossing, positions + 2 * layout.headings)
     ahead = at(maps.centreline, positions + 5 * layout.headings)
     unsigned = [np.abs(column) if "kind" in name else column for name, column in own.items()]
-    ends = np.column_stack([*unsigned, rim, fork, crossing, ahead, *best])
+    ends = np.column_stack([*unsigned, rim, fork, crossing, ahead, from_disc, *best])
 
     def both_ends(values: NDArray) -> list[NDArray]:
         return list(np.sort(values.reshape(-1, 2)).T)
@@ -80,7 +76,8 @@ def gather(maps: Maps, layout: Layout) -> Evidence:
         [
             *(lines.lengths, lines.chords / lines.lengths, calibre, mean_score),
             *(lines.quantile(score, share) for share in (0, 0.5, 1)),
-            *(lines.mean(at(m, lines.points)) for m in (maps.vessel, maps.disc, maps.crossing)),
+            *(lines.mean(at(m, lines.points)) for m in (maps.vessel, maps.gradable, maps.crossing)),
+            *both_ends(from_disc),
             *(np.abs(lines.mean(values)) for values in (kind, flow)),
             *(c for values in (layout.arms, fork, ahead, rim) for c in both_ends(values)),
         ]
@@ -122,6 +119,9 @@ def _arc_features(maps: Maps, layout: Layout, own: dict[str, NDArray]) -> tuple[
     lowest = [links.quantile(values, 0).repeat(2) for values in (artery, vein)]
     columns += [np.where(sign > 0, *lowest), np.where(sign > 0, *lowest[::-1])]
     by_link = [links.lengths, layout.passed, layout.overlap, links.mean(score)]
-    by_link += [links.quantile(score, 0), links.mean(at(maps.disc, links.points))]
+    by_link += [
+        links.quantile(score, 0),
+        links.mean(np.minimum(maps.disc_radii(links.points), _FAR)),
+    ]
     by_link += [links.quantile(at(m, links.points), 1) for m in (maps.fork, maps.crossing)]
     return np.column_stack([*columns, *(values.repeat(2) for values in by_link)]), best

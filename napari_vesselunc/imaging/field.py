@@ -1,6 +1,7 @@
 """The camera's field of view, and the standard frame in which all image work is done."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import product
 
 import cv2
@@ -9,8 +10,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from napari_vesselunc.errors import InputError
 
-DIAMETER = 768
-"""Width of the field of view in the standard frame, in pixels."""
+DISC_RADIUS = 60
+"""Of an average optic disc in the standard frame, in pixels. A field of 45° is about 770 wide."""
 
 _THUMBNAIL = 400
 _STRIDE = 32  # the network halves the frame five times
@@ -35,6 +36,13 @@ class Frame:
     def from_photograph(self, points: NDArray) -> NDArray[np.float64]:
         return (points + 0.5 - self.origin) / self.step - 0.5
 
+    @cached_property
+    def depth(self) -> NDArray[np.float32]:
+        """Each pixel's distance from the edge of the field."""
+        return cv2.distanceTransform(self.inside.astype(np.uint8), cv2.DIST_L2, 5).astype(
+            np.float32
+        )
+
     @property
     def scale(self) -> float:
         return float(self.step.mean())
@@ -47,21 +55,24 @@ def field_outline(photograph: NDArray) -> NDArray[np.float64]:
     skip = max(1, max(shape) // (2 * _THUMBNAIL))
     shrink = min(1.0, _THUMBNAIL / max(shape))
     thumbnail = _resize(_unit(photograph[::skip, ::skip]), np.multiply(shape, shrink))
-    return (_outline(thumbnail) + 0.5) * np.divide(shape, thumbnail.shape[:2]) - 0.5
+    outline = (_outline(thumbnail) + 0.5) * np.divide(shape, thumbnail.shape[:2]) - 0.5
+    _require_room((np.ptp(outline, axis=0) + 1 / shrink).astype(int), "the lit part of the image")
+    return outline
 
 
-def standard_frame(photograph: NDArray) -> Frame:
-    """Crop and scale an RGB photograph of unsigned integers."""
-    shape, outline = photograph.shape[:2], field_outline(photograph)
-    shrink = min(1.0, _THUMBNAIL / max(shape))
-    small = np.round(np.multiply(shape, shrink))
-    diameter = _diameter((outline + 0.5) * small / shape - 0.5, tuple(small)) / shrink
+def framed(
+    photograph: NDArray, outline: NDArray, scale: float, box: NDArray | None = None
+) -> Frame:
+    """Crop an RGB photograph to its field's (n, 2) `outline`, or to a `box` of two corners.
 
-    low = np.maximum(np.floor(outline.min(axis=0) - 1 / shrink), 0).astype(int)
-    high = np.minimum(np.ceil(outline.max(axis=0) + 1 + 1 / shrink), shape).astype(int)
-    _require_room(high - low, "the lit part of the image")
+    `scale` photograph pixels make one of the frame.
+    """
+    shape = photograph.shape[:2]
+    box = outline if box is None else box
+    low = np.maximum(np.floor(box.min(axis=0) - 2 * scale), 0).astype(int)
+    high = np.minimum(np.ceil(box.max(axis=0) + 1 + 2 * scale), shape).astype(int)
     crop = photograph[low[0] : high[0], low[1] : high[1]]
-    pixels = _unit(_resize(crop, (high - low) * DIAMETER / diameter))
+    pixels = _unit(_resize(crop, (high - low) / scale))
     step = (high - low) / pixels.shape[:2]
 
     inside = np.zeros(pixels.shape[:2], np.uint8)
@@ -71,7 +82,7 @@ def standard_frame(photograph: NDArray) -> Frame:
     if red < 0.5 * green:  # red-free, stored with its green tint; the network knows it as grey
         pixels = pixels[..., [1, 1, 1]]
     # The rim is blurred with the surround, and would read as a vessel.
-    core = cv2.erode(inside, np.ones((5, 5), np.uint8)) > 0
+    core = cv2.erode(inside, np.ones((5, 5), np.uint8), borderValue=(0,)) > 0
     padding = [(0, -size % _STRIDE) for size in core.shape]
     return Frame(
         np.pad(pixels, [*padding, (0, 0)]), np.pad(core, padding), low.astype(float), step, shape
@@ -154,18 +165,3 @@ def _plain_patch(thumbnail: NDArray, seed: tuple[int, ...], peeled: NDArray) -> 
     beyond = (far > near) & (cv2.dilate(patch, np.ones((7, 7), np.uint8)) > 0)
     steps = np.abs(thumbnail[beyond] - thumbnail[seed]).max(axis=1)
     return patch if patch.sum() > 50 and (steps > 4 * _PLAIN).sum() > len(steps) / 2 else 0 * patch
-
-
-def _diameter(outline: NDArray, shape: tuple[int, ...]) -> float:
-    """Of the circle through the rim, which the sensor may cut; else a guess from what shows."""
-    extent = float(np.ptp(outline, axis=0).max() + 1)
-    rim = outline[((outline > 1) & (outline < np.subtract(shape, 2))).all(axis=1)]
-    if len(rim) >= 8:
-        terms = np.column_stack([2 * rim, np.ones(len(rim))])
-        *centre, offset = np.linalg.lstsq(terms, (rim**2).sum(axis=1))[0]
-        radius = np.sqrt(offset + np.dot(centre, centre))
-        if np.median(np.abs(np.linalg.norm(rim - centre, axis=1) - radius)) < 0.02 * radius:
-            return float(np.clip(2 * radius, extent, 2 * extent))
-    # The field is no smaller than the longest chord; a crop without rim lies some way within it.
-    chord = np.linalg.norm(outline - outline[:, None], axis=2).max()
-    return float(chord if len(rim) >= 8 else 1.15 * chord)

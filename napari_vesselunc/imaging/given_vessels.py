@@ -8,9 +8,13 @@ import skimage
 from numpy.typing import NDArray
 
 from napari_vesselunc.errors import InputError
+from napari_vesselunc.graph.candidates import Candidates
+from napari_vesselunc.imaging.centrelines import map_widths
 from napari_vesselunc.imaging.masks import centreline_score, doubled, in_frame, skeleton_distance
 from napari_vesselunc.imaging.network import Maps
+from napari_vesselunc.imaging.widths import with_profile
 
+_GIVEN_ERROR = 0.12  # of a width, as a share
 _REACH = 4  # frame pixels from a vessel's skirt to its full probability
 
 
@@ -40,6 +44,14 @@ def maps_from_vessels(maps: Maps, vessels: NDArray) -> Maps:
     # A sharper crest than the targets have: a flat one would be traced with spurs.
     centreline = centreline_score(distance + 0.4) * in_frame(peak, frame)
     return replace(maps, vessel=vessel, centreline=centreline * frame.inside)
+
+
+def with_given_widths(candidates: Candidates, maps: Maps) -> Candidates:
+    """Measure every segment on the given map, which says nothing of its own error."""
+    segments = candidates.paths.taking(~candidates.is_link)
+    lines = replace(segments, points=maps.frame.from_photograph(segments.points))
+    widths = np.maximum(map_widths(lines, maps.vessel), 0.5) * maps.frame.scale
+    return with_profile(candidates, np.outer(widths, [1, _GIVEN_ERROR]).round(2), None)
 
 
 def as_probability(vessels: NDArray) -> NDArray[np.float32]:

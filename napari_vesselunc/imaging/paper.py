@@ -10,12 +10,12 @@ from scipy.special import expit
 from napari_vesselunc.compiled import kernel
 from napari_vesselunc.graph.candidates import Candidates, clipped
 from napari_vesselunc.graph.polylines import Polylines
-from napari_vesselunc.imaging.boosted import Classifiers, log_odds
-from napari_vesselunc.imaging.field import DIAMETER
+from napari_vesselunc.imaging.field import DISC_RADIUS
 from napari_vesselunc.imaging.network import Maps, at
 from napari_vesselunc.imaging.routes import ANY_WAY, cheapest_routes, travel_cost
+from napari_vesselunc.imaging.weights import Classifiers, log_odds
 
-_DRIVE_PIXEL = DIAMETER / 540
+_DRIVE_PIXEL = DISC_RADIUS / 42
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ def paper_candidates(
     maps: Maps, classifiers: Classifiers, rules: Construction = PAPER
 ) -> Candidates:
     nodes, ends, paths = connections(maps, rules)
-    probability = expit(log_odds(classifiers["path"], path_features(maps, paths)))
+    probability = expit(log_odds(classifiers, "path", path_features(maps, paths)))
     place = maps.frame.to_photograph
     paths = Polylines(place(paths.points), paths.first)
     return Candidates(maps.frame.shape, place(nodes), ends, paths, clipped(probability))

@@ -1,65 +1,63 @@
-"""Refuse images whose vessels could not be trusted."""
+"""Where vessels can be graded, and whether an image is a fundus photograph at all."""
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
+from scipy.spatial import KDTree
 
 from napari_vesselunc.errors import InputError
-from napari_vesselunc.imaging.landmarks import find_disc
-from napari_vesselunc.imaging.network import Maps
+from napari_vesselunc.imaging.network import Maps, at
 
-_LEAST_DENSITY = 0.03  # of centreline in the field; the sparsest training photograph has 0.08
-_MOST_ODDNESS, _MOST_ODDNESS_WITH_DISC = 2.0, 4.0  # training photographs stay under 0.2
+_SURELY_A_RETINA = 3.0  # log-odds; the network has seen no other real pictures
+_WIDEST_FIELD = 23  # usual disc radii across; a field of 45° has 13, and one of 60° about 18
+_DIM = 0.3  # of the usual brightness
+_CELLS = 64  # along the photograph's longer side
+
+
+def gradable_grid(maps: Maps) -> NDArray[np.float64]:
+    """Sample the gradable map on a coarse grid over the photograph; NaN outside the field."""
+    frame = maps.frame
+    shape = np.maximum(np.round(np.multiply(frame.shape, _CELLS / max(frame.shape))), 1).astype(int)
+    centres = (np.moveaxis(np.indices(shape.tolist()), 0, 2) + 0.5) * np.divide(
+        frame.shape, shape
+    ) - 0.5
+    points = frame.from_photograph(centres)
+    in_frame = ((points >= 0) & (points < frame.inside.shape)).all(axis=2)
+    seen = in_frame & (at(frame.inside.astype(np.float32), points) > 0.99)
+    grid = np.where(seen, at(maps.gradable, points).round(2), np.nan)
+    # A deep shadow was taken for surround. Unlike the camera's mask, it begins by fading.
+    light, lit = at(frame.pixels.max(axis=2), points)[seen], points[seen]
+    middle, radius = cv2.minEnclosingCircle(lit.astype(np.float32))
+    missing = ~seen & (np.linalg.norm(points - middle, axis=2) < 0.97 * radius)
+    is_dim = light[KDTree(lit).query(points[missing])[1]] < _DIM * np.median(light)
+    grid[missing] = np.where(is_dim, 0, np.nan)
+    return grid
 
 
 def require_retina(maps: Maps) -> None:
-    """A disc is not required, since crops lack one, but vessels that spread from it earn trust."""
-    inside = (
-        cv2.erode(maps.frame.inside[::2, ::2].astype(np.uint8), np.ones((11, 11), np.uint8)) > 0
-    )
-    lines = (maps.centreline[::2, ::2] > 0.5) & inside
-    if lines.sum() <= _LEAST_DENSITY * inside.sum():
-        raise InputError(
-            "too few vessels are visible: the image is too blurred or dark, or not of a retina"
-        )
-    allowed = _MOST_ODDNESS_WITH_DISC if _outflow(maps, lines) > 0.4 else _MOST_ODDNESS
-    if _oddness(maps, lines, inside) > allowed:
-        raise InputError(
-            "no vessel tree was found: the image is not a fundus photograph, or too poor to grade"
-        )
+    """Refuse what is no fundus photograph. However poor, one that is may be annotated."""
+    landmarks = maps.landmarks
+    if landmarks.retina < (0 if landmarks.disc else _SURELY_A_RETINA):
+        raise InputError("the image is not a fundus photograph")
 
 
-def _outflow(maps: Maps, lines: NDArray) -> float:
-    """How well the flow points away from the disc: 1 if all of it does."""
-    if (disc := find_disc(maps)) is None:
-        return 0.0
-    away = 2 * np.argwhere(lines) - disc[:2]
-    flow = np.column_stack([part[::2, ::2][lines] for part in (maps.flow_row, maps.flow_col)])
-    radial = (flow * away).sum(axis=1) / (np.hypot(*away.T) + 1)
-    return float(radial.sum() / (np.hypot(*flow.T).sum() + 1e-6))
+def unusual(maps: Maps) -> str:
+    """Say why numbers that assume an ordinary photograph would mislead, if they would."""
+    frame = maps.frame
+    extent = max(cv2.boundingRect(frame.inside.astype(np.uint8))[2:]) * frame.scale
+    if extent > _WIDEST_FIELD * maps.landmarks.usual_radius:
+        return "the image is a montage, or has a far wider field than a fundus camera"
+    if _has_bright_vessels(frame.pixels, frame.inside):
+        return "the vessels are bright, as in an angiogram"
+    return ""
 
 
-def _oddness(maps: Maps, lines: NDArray, inside: NDArray) -> float:
-    """The sum of departures from a retina, each in units of a clear one."""
-    pixels = cv2.resize(maps.frame.pixels, inside.shape[::-1], interpolation=cv2.INTER_AREA)
-    green = pixels[..., 1].clip(0)
-    level = np.log(green + np.float32(0.1 * green[inside].mean() + 1e-6))
-    background = cv2.morphologyEx(level, cv2.MORPH_CLOSE, np.ones((9, 9), np.uint8))
-    slope = cv2.morphologyEx(background, cv2.MORPH_GRADIENT, np.ones((7, 7), np.uint8))
-    score = maps.centreline[::2, ::2]
-    pieces = cv2.connectedComponentsWithStats((score > 0.5).astype(np.uint8))[2][1:]
-    is_long = np.hypot(pieces[:, cv2.CC_STAT_WIDTH], pieces[:, cv2.CC_STAT_HEIGHT]) > 50
-    in_fragments = pieces[~is_long, cv2.CC_STAT_AREA].sum() / pieces[:, cv2.CC_STAT_AREA].sum()
-    # A vessel is darker than both its sides; an object's edge is darker than only one.
-    one_sidedness = np.median(slope[lines] / ((background - level)[lines] + 1e-3))
-    roughness = np.quantile(slope[inside], 0.9)
-    off_colour = (np.maximum(green, pixels[..., 2]) > pixels[..., 0] + 0.1)[inside].mean()
-    sureness = np.average(score[inside], weights=score[inside])
-    departures = [
-        (in_fragments - 0.15) / 0.08,
-        (one_sidedness - 0.6) / 0.3,
-        (roughness - 0.22) / 0.06,
-        (0.47 - sureness) / 0.06,
-        min(off_colour / 0.1, 1.5),  # never enough alone: some cameras give false colour
-    ]
-    return float(np.maximum(departures, 0).sum())
+def _has_bright_vessels(pixels: NDArray, inside: NDArray) -> bool:
+    """Whether bright lines outweigh dark ones. Spots, such as exudates, are no lines."""
+    level = np.log(cv2.pyrDown(pixels[..., 1]).clip(0) + np.float32(0.05))
+    smooth = cv2.GaussianBlur(level, (0, 0), 1.3)
+    down, across, mixed = (cv2.Sobel(smooth, -1, x, 2 - x) for x in (0, 2, 1))
+    mean, half_gap = (down + across) / 2, np.hypot((down - across) / 2, mixed)
+    within = cv2.erode(inside[::2, ::2].astype(np.uint8), np.ones((15, 15), np.uint8)) > 0
+    line = np.minimum(np.abs(mean), half_gap)[within] ** 3
+    return bool(line @ (mean[within] < 0) > 1.5 * line @ (mean[within] > 0))

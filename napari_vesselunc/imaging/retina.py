@@ -12,11 +12,11 @@ from napari_vesselunc.graph.candidates import (
     clipped,
 )
 from napari_vesselunc.graph.polylines import Polylines
-from napari_vesselunc.imaging.boosted import Classifiers, log_odds
 from napari_vesselunc.imaging.evidence import Evidence, gather, soft_logit
-from napari_vesselunc.imaging.landmarks import find_disc, find_fovea
 from napari_vesselunc.imaging.network import Maps
+from napari_vesselunc.imaging.quality import gradable_grid, unusual
 from napari_vesselunc.imaging.segments import Layout, lay_out
+from napari_vesselunc.imaging.weights import Classifiers, log_odds
 
 _HOPELESS_LINK = -4.0  # log-odds
 
@@ -34,7 +34,7 @@ def feature_rows(evidence: Evidence) -> dict[str, NDArray]:
 
 def classify(evidence: Evidence, classifiers: Classifiers) -> dict[str, NDArray]:
     rows = feature_rows(evidence)
-    return {name: log_odds(classifiers[name], features) for name, features in rows.items()}
+    return {name: log_odds(classifiers, name, features) for name, features in rows.items()}
 
 
 def plausible_links(layout: Layout, scores: dict[str, NDArray]) -> NDArray[np.bool_]:
@@ -64,14 +64,16 @@ def assemble(
     nodes["root"], nodes["tip"], nodes["arms"] = scores["root"], scores["tip"], layout.arms
     nodes["fork"], nodes["rim"] = soft_logit(evidence.fork), evidence.rim * frame.scale
 
-    disc = find_disc(maps)
-    fovea = find_fovea(maps, disc)
+    marks = maps.landmarks
     anatomy = Anatomy(
         edges,
         nodes,
-        None if disc is None else (*frame.to_photograph(disc[:2]).tolist(), disc[2] * frame.scale),
-        None if fovea is None else tuple(frame.to_photograph(fovea).tolist()),
+        marks.disc,
+        marks.fovea,
         frame.scale,
+        confidence=(round(marks.confidence[0], 3), round(marks.confidence[1], 3)),
+        gradable=gradable_grid(maps),
+        unusual=unusual(maps),
     )
     paths = layout.segments + layout.links.taking(kept)
     return Candidates(

@@ -11,13 +11,16 @@ from scipy.spatial import KDTree
 
 from napari_vesselunc.graph.model import MAX_DEGREE
 from napari_vesselunc.graph.polylines import Polylines, unit
+from napari_vesselunc.graph.retina import ROOT_ZONE
 from napari_vesselunc.imaging.centrelines import centred, smoothed
 from napari_vesselunc.imaging.network import Maps, at
 from napari_vesselunc.imaging.skeleton import joints, ridge_branches
 
 _SHORTEST = 7.0  # a shorter branch is just a part of its junction
+_RIM = 6.0  # a line that stays this near the edge of the field is that edge
 _SURE = 0.45  # a branch is cut where its score passes this, so that faint parts are decided apart
-_LONGEST_SHARED, _LONGEST_JUMP = 60.0, 32.0
+_LONGEST_SHARED, _LONGEST_JUMP = 80.0, 44.0
+_NEAR = 16.0  # ends this close need not face each other squarely
 _MAX_LINKS = MAX_DEGREE // 2  # at one end; the rest is room for edits
 
 
@@ -39,20 +42,26 @@ class Layout:
 
 
 def lay_out(maps: Maps) -> Layout:
-    branches = _cut_at_faint_parts(ridge_branches(maps.centreline), maps.centreline)
+    branches = _cut(ridge_branches(maps.centreline), maps)
+    along_rim = branches.quantile(at(maps.frame.depth, branches.points), 0.8) < _RIM
+    branches = branches.taking(~along_rim | (branches.lengths < 3 * _RIM))
     meeting = joints(branches)
     degree = np.bincount(meeting.ravel())[meeting]
     in_crossing = (branches.lengths < 12) & (
         branches.mean(at(maps.crossing, branches.points)) > 0.4
     )
     inner = (degree > 2).all(axis=1)
+    # On the disc no link will draw a junction, so the segments must.
+    on_disc = maps.disc_radii(branches.tips.reshape(-1, 2)).reshape(-1, 2) < ROOT_ZONE - 0.1
     is_segment = (branches.lengths >= _SHORTEST) & ~(inner & in_crossing)
+    is_segment |= on_disc.all(axis=1) & (branches.lengths >= _SHORTEST / 2)
+    degree = np.where(on_disc, 1, degree)
     is_segment &= meeting[:, 0] != meeting[:, 1]
     segments = centred(_trimmed(branches.taking(is_segment), degree[is_segment]), maps.centreline)
     headings = end_headings(segments)
     routes, arms = _routes(branches, meeting, is_segment)
     positions = segments.tips.reshape(-1, 2)
-    for pair in _jumps(positions, headings, arms, at(maps.disc, positions) > 0.5):
+    for pair in _jumps(positions, headings, arms, maps.disc_radii(positions)):
         routes.setdefault(pair, None)
 
     pairs, through = np.array(list(routes), int).reshape(-1, 2), list(routes.values())
@@ -76,9 +85,14 @@ def end_headings(segments: Polylines, points: int = 6) -> NDArray[np.float64]:
     return unit(segments.tips - segments.points[inside]).reshape(-1, 2)
 
 
-def _cut_at_faint_parts(branches: Polylines, score: NDArray) -> Polylines:
-    sure = scipy.ndimage.uniform_filter1d(at(score, branches.points), 5) > _SURE
-    cuts, pieces = np.flatnonzero(sure[1:] != sure[:-1]).tolist()[::-1], []
+def _cut(branches: Polylines, maps: Maps) -> Polylines:
+    """Where they turn faint, and where they pass through the disc and so are two trees."""
+    sure = scipy.ndimage.uniform_filter1d(at(maps.centreline, branches.points), 5) > _SURE
+    radii = maps.disc_radii(branches.points)
+    nearest = np.lexsort((radii, branches.owner))[branches.first[:-1]]
+    ends = np.minimum(radii[branches.first[:-1]], radii[branches.first[1:] - 1])
+    deepest = nearest[(radii[nearest] < 0.7) & (ends > radii[nearest] + 0.2)]
+    cuts, pieces = np.union1d(np.flatnonzero(sure[1:] != sure[:-1]), deepest).tolist()[::-1], []
     for start, stop in pairwise(branches.first.tolist()):
         while cuts and cuts[-1] < stop:
             if start + 12 <= (cut := cuts.pop()) < stop - 12:
@@ -136,13 +150,14 @@ def _routes(
     return routes, arms
 
 
-def _jumps(positions: NDArray, headings: NDArray, arms: NDArray, on_disc: NDArray) -> list:
-    """Ends that face each other across a gap or another vessel, and near ends on the disc."""
+def _jumps(positions: NDArray, headings: NDArray, arms: NDArray, radii: NDArray) -> list:
+    """Ends that face each other across a gap or another vessel, and near ones by the disc."""
     a, b = KDTree(positions).query_pairs(_LONGEST_JUMP, output_type="ndarray").T
     chord = positions[b] - positions[a]
-    way, near = unit(chord), np.hypot(*chord.T) < _LONGEST_JUMP / 2
+    way, near = unit(chord), np.hypot(*chord.T) < _NEAR
     facing = np.minimum((headings[a] * way).sum(axis=1), -(headings[b] * way).sum(axis=1))
-    loose = (np.minimum(arms[a], arms[b]) == 1) | (on_disc[a] & on_disc[b])
+    loose = (np.minimum(arms[a], arms[b]) == 1) | (np.maximum(radii[a], radii[b]) < 1.3)
+    loose &= np.maximum(radii[a], radii[b]) >= ROOT_ZONE
     kept = (a // 2 != b // 2) & loose & (facing > np.where(near, 0.5, 0.8))
     return sorted(zip(a[kept].tolist(), b[kept].tolist(), strict=True))
 

@@ -9,8 +9,8 @@ from napari_vesselunc.compiled import inlined, kernel
 from napari_vesselunc.graph.polylines import Polylines, unit
 from napari_vesselunc.imaging.routes import cheapest_routes, travel_cost
 
-FAINTEST = 0.23
-_SPUR, _LONGEST_GAP, _DEAREST_GAP = 8, 30, 50.0
+FAINTEST = 0.18
+_SPUR, _LONGEST_GAP, _DEAREST_GAP = 8, 40, 70.0
 
 
 def ridge_branches(score: NDArray) -> Polylines:

@@ -1,12 +1,12 @@
-"""Follow and measure a vessel that the network missed."""
+"""Follow a vessel that the network missed."""
 
 import numpy as np
 from numpy.typing import NDArray
 
 from napari_vesselunc.errors import InputError
 from napari_vesselunc.graph.polylines import Polylines
-from napari_vesselunc.imaging.centrelines import across, centred
-from napari_vesselunc.imaging.network import Maps, at
+from napari_vesselunc.imaging.centrelines import centred
+from napari_vesselunc.imaging.network import Maps
 from napari_vesselunc.imaging.routes import ANY_WAY, cheapest_routes, travel_cost
 
 
@@ -28,14 +28,3 @@ def traced(maps: Maps, start: NDArray, stop: NDArray) -> NDArray[np.float64]:
         low + r for r in cheapest_routes(cost, is_goal, a - low, radius, 1, ANY_WAY)
     )
     return maps.frame.to_photograph(centred(route, maps.centreline).points)
-
-
-def measured_width(maps: Maps, line: Polylines) -> float:
-    """In frame pixels: the full width at half depth of the line's mean profile in green."""
-    offsets = np.linspace(-14, 14, 113)
-    profile = at(maps.frame.pixels[..., 1], across(line, offsets)).mean(axis=0)
-    depth = np.linspace(profile[:12].mean(), profile[-12:].mean(), len(profile)) - profile
-    deepest = np.where(np.abs(offsets) <= 3, depth, -np.inf).argmax()
-    dark = depth > depth[deepest] / 2
-    reach = sum(np.cumprod(side).sum() for side in (dark[deepest:], dark[deepest - 1 :: -1]))
-    return float(np.clip(reach * (offsets[1] - offsets[0]), 1, 16))

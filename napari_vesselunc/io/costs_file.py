@@ -7,7 +7,7 @@ from napari_vesselunc.errors import InputError
 from napari_vesselunc.graph.retina import LATER_TERMS, Costs
 from napari_vesselunc.io.files import write_atomically
 from napari_vesselunc.io.records import NEWER, Record, checked, read_json, require_format
-from napari_vesselunc.settings import WEIGHTS
+from napari_vesselunc.settings import WEIGHTS, Settings
 
 _WHAT = "a learned model"
 
@@ -22,6 +22,12 @@ def read_costs(path: Path) -> Costs:
     data = read_json(path)
     require_format(data, "vesselunc-costs", 1, _WHAT)
     return usable(checked(_CostsFile, data, _WHAT).costs)
+
+
+def starting_costs(settings: Settings) -> Costs:
+    """Give the bundle's costs, or a learned model's with the bundle's for the terms it lacks."""
+    shipped = read_costs(settings.weights / "costs.json")
+    return shipped | read_costs(settings.costs) if settings.costs else shipped
 
 
 def usable(costs: Costs) -> Costs:

@@ -49,6 +49,10 @@ class _Retina(_Whole):
     fovea: tuple[float, float] | None
     scale: PositiveFloat
     widths: list[float | None] | None = None
+    confidence: tuple[float, float] | None = None
+    gradable: list[list[float | None]] | None = None
+    blur: PositiveFloat | None = None
+    unusual: str = ""
 
 
 class _Header(_Whole):
@@ -113,6 +117,7 @@ def _encoded_candidates(candidates: Candidates) -> bytes:
             "edges": _columns(anatomy.edges),
             "nodes": _columns(anatomy.nodes),
         }
+        retina["gradable"] = None if anatomy.gradable is None else anatomy.gradable.tolist()
     parts = {"candidates": _arrays(candidates), "retina": retina}
     return to_json(parts, inf_nan_mode="null", fallback=lambda array: array.ravel().tolist())
 
@@ -136,6 +141,7 @@ def _candidates(file: _File) -> Candidates:
             "edges": _table(retina.edges, SEGMENT_OR_LINK, len(ends)),
             "nodes": _table(retina.nodes, SEGMENT_END, len(positions)),
             "widths": retina.widths and np.array(retina.widths, float).reshape(points.shape),
+            "gradable": retina.gradable and np.array(retina.gradable, float),
         }
         anatomy = Anatomy(**vars(retina) | tables)
     probability = np.reshape(stored.probability, len(ends))

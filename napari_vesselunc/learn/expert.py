@@ -63,8 +63,9 @@ def expert_choice(candidates: Candidates, labels: Labels) -> Expert:
         cost = np.where(joined, 0.12 * length[is_link] - 1, 9 + 0.1 * length[is_link])
         weights[is_link, :, kind] = (cost + 3 * (1 - lines.mean(on)[is_link]))[:, None]
     terms = retina_terms(candidates)
-    weights += 60 * terms.by_arc["inward on disc"].reshape(weights.shape)
-    prices = {"root": 7, "root on disc": 9, "third branch": 2.5, "third branch on disc": 1}
+    for rule in "inward on disc", "link on disc":
+        weights += 60 * terms.by_arc[rule].reshape(weights.shape)
+    prices = {"root": 7, "root on disc": 1, "third branch": 2.5, "third branch on disc": 1}
     costs = terms.model(
         dict.fromkeys(terms.names, 0.0) | prices | {"fork turn": 0.3, "fork": 1, "tip": 2}
     ).costs

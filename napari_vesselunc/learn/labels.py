@@ -1,6 +1,6 @@
 """Expert labels of one photograph, as masks and as networks of skeleton pixels."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -60,6 +60,7 @@ class Labels:
     colours: NDArray[np.bool_] | None = None  # RGB: red artery, blue vein, green both
     forks: NDArray | None = None
     crossings: NDArray | None = None
+    disc: tuple[float, float, float] | None = None  # row, column and radius of what is left out
 
     @classmethod
     def read(cls, vessels: Path, av: Path | None = None, junctions: Path | None = None) -> "Labels":
@@ -77,7 +78,21 @@ class Labels:
 
     @cached_property
     def skeleton(self) -> Web:
-        return Web.of_mask(self.vessels)
+        pixels = np.argwhere(skeletonize(self.vessels))
+        return Web(pixels[self.radii(pixels) > 1])
+
+    def off_the_disc(self, disc: tuple[float, float, float] | None) -> "Labels":
+        """Leave out the disc, where graders cannot follow vessels and no protocol measures."""
+        labels = replace(self, disc=disc)
+        if self.colours is None:
+            return labels
+        outside = labels.radii(np.moveaxis(np.indices(self.vessels.shape), 0, 2)) > 1
+        return replace(labels, colours=self.colours & outside[..., None])
+
+    def radii(self, points: NDArray) -> NDArray[np.float64]:
+        """Give the distance of (..., 2) points from the disc's centre, in its radii."""
+        *centre, radius = self.disc or (-1e6, -1e6, 1)
+        return np.linalg.norm(points - centre, axis=-1) / radius
 
     @cached_property
     def pure(self) -> list[NDArray[np.bool_]]:
@@ -93,8 +108,10 @@ class Labels:
     def pixels(self, points: NDArray) -> NDArray[np.int64]:
         return np.clip(np.floor(points + 0.5), 0, np.subtract(self.vessels.shape, 1)).astype(int)
 
+    def is_off_vessel(self, points: NDArray) -> NDArray[np.bool_]:
+        """Whether (n, 2) points are outside the label, and over two units from its skeleton."""
+        pixels = self.pixels(points)
+        return (self.skeleton.nearest(pixels, 2 * self.unit) < 0) & ~self.vessels[tuple(pixels.T)]
+
     def share_off_vessel(self, lines: Polylines) -> NDArray[np.float64]:
-        """Of each line's points: outside the label, and over two units from its skeleton."""
-        pixels = self.pixels(lines.points)
-        far = self.skeleton.nearest(pixels, 2 * self.unit) < 0
-        return lines.mean(far & ~self.vessels[tuple(pixels.T)])
+        return lines.mean(self.is_off_vessel(lines.points))

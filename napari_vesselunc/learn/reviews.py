@@ -9,7 +9,7 @@ import numpy as np
 from napari_vesselunc.errors import InputError
 from napari_vesselunc.graph.edits import FREE
 from napari_vesselunc.graph.retina import Costs
-from napari_vesselunc.io.costs_file import read_costs, write_costs
+from napari_vesselunc.io.costs_file import starting_costs, write_costs
 from napari_vesselunc.io.folders import files_in
 from napari_vesselunc.io.review_file import SUFFIX, read_review
 from napari_vesselunc.learn.checks import Check, recalibrated
@@ -67,7 +67,7 @@ def learn_from_reviews(
         raise InputError(
             f"learning needs {LEAST_REVIEWS} reviews with decisions, and found {len(checks)}"
         )
-    start = read_costs(settings.costs or settings.weights / "costs.json")
+    start = starting_costs(settings)
 
     def fitted(chosen: list[Check], stage: int) -> Costs:
         examples, epochs = [check.example for check in chosen], min(_VISITS // len(chosen), 20)

@@ -4,8 +4,9 @@ from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.ndimage import distance_transform_edt
 from scipy.sparse import csr_array
-from scipy.sparse.csgraph import maximum_bipartite_matching
+from scipy.sparse.csgraph import connected_components, maximum_bipartite_matching
 from scipy.spatial.distance import cdist
 
 from napari_vesselunc.graph.candidates import Candidates
@@ -53,25 +54,28 @@ class _Journeys:
 class Scorer:
     """Holds what depends on the labels alone, for scoring many reconstructions of one image."""
 
-    def __init__(self, labels: Labels) -> None:
-        self.labels, self.unit = labels, labels.unit
+    def __init__(self, labels: Labels, disc: tuple[float, float, float] | None = None) -> None:
+        """Nothing within `disc`, a row, column and radius, is scored."""
+        self.labels, self.unit = labels.off_the_disc(disc), labels.unit
 
     def __call__(
         self, candidates: Candidates, states: States, present: NDArray | None = None
     ) -> Scores:
         on, labels = states > 0, self.labels
         lines, ends = pixel_steps(candidates.paths.taking(on)), candidates.ends[on]
-        scores = self._centreline(lines)
+        outside = labels.radii(lines.points) > 1
+        scores = self._centreline(lines.points[outside])
         if labels.colours is not None:
             kinds = is_vein(states[on], 2) if candidates.anatomy else None
-            scores |= self._trees(lines, ends, kinds)
+            scores |= self._trees(lines, outside, ends, kinds)
         if labels.forks is not None and labels.crossings is not None:
             forks, crossings = junctions(candidates, states, 2 * self.unit)
             scores["bifurcation_f1"] = self._matched(forks, labels.forks)
             scores["crossing_f1"] = self._matched(crossings, labels.crossings)
         if present is not None:
-            wrong = labels.share_off_vessel(lines) > 0.5
-            scores["error_auroc"] = _auroc(present[on], wrong, lines.lengths)
+            wrong = lines.sum(labels.is_off_vessel(lines.points) & outside) > lines.sum(outside) / 2
+            length = lines.sum(np.hypot(*lines.steps.T) * outside)
+            scores["error_auroc"] = _auroc(present[on], wrong, length)
         return scores
 
     @cached_property
@@ -79,10 +83,10 @@ class Scorer:
         skeleton = self.labels.skeleton
         return _Journeys(skeleton, skeleton.points, skeleton.points, self.unit)
 
-    def _centreline(self, lines: Polylines) -> Scores:
+    def _centreline(self, points: NDArray) -> Scores:
         label, drawn = (
             self.labels.skeleton,
-            Web(np.unique(self.labels.pixels(lines.points), axis=0)),
+            Web(np.unique(self.labels.pixels(points), axis=0)),
         )
         precision, recall = (
             np.nan_to_num(_mean(to.nearest(of.points, 2 * self.unit) >= 0))
@@ -115,27 +119,68 @@ class Scorer:
         places = [(arteries, arteries), (veins, veins), (arteries, veins)]
         return [_Journeys(web, *pair, self.unit) for web, pair in zip(webs, places, strict=True)]
 
-    def _trees(self, lines: Polylines, ends: NDArray, kinds: NDArray | None) -> Scores:
+    def _trees(
+        self, lines: Polylines, outside: NDArray, ends: NDArray, kinds: NDArray | None
+    ) -> Scores:
         inner = np.flatnonzero(lines.owner[1:] == lines.owner[:-1])
         tips = np.column_stack([lines.first[:-1], lines.first[1:] - 1]).ravel()
         _, first, node = np.unique(ends.ravel(), return_index=True, return_inverse=True)
         shared = np.column_stack([tips[first[node]], tips])[tips[first[node]] != tips]
-        web = Web(lines.points, np.vstack([np.column_stack([inner, inner + 1]), shared]))
+        pairs = np.vstack([np.column_stack([inner, inner + 1]), shared])
+        web = Web(
+            lines.points[outside], (np.cumsum(outside) - 1)[pairs[outside[pairs].all(axis=1)]]
+        )
         *within, across = self._tree_journeys
         scores = {
             "links_kept": _mean(np.concatenate([trips.kept(web, 0.2) for trips in within])),
             "false_merges": _mean(across.detours(web) <= 0.2 * across.true + 4 * self.unit),
         }
         if kinds is not None:
-            match = web.nearest(np.vstack(self._clear), 2 * self.unit)
-            truth = np.repeat([0, 1], list(map(len, self._clear)))
-            scores["av_accuracy"] = _mean(
-                kinds[lines.owner[match[match >= 0]]] == truth[match >= 0]
+            is_vein, match = (
+                kinds[lines.owner[outside]],
+                web.nearest(np.vstack(self._clear), 2 * self.unit),
             )
-            scores["av_coverage"] = _mean(match >= 0)
+            truth, found = np.repeat([False, True], list(map(len, self._clear))), match >= 0
+            right = is_vein[match[found]] == truth[found]
+            widths = np.hstack(
+                [2 * d[tuple(p.T)] - 1 for d, p in zip(self._depths, self._clear, strict=True)]
+            )
+            scores["av_accuracy"], scores["av_coverage"] = _mean(right), _mean(found)
+            scores["av_by_area"] = right @ widths[found] / (widths[found].sum() or np.nan)
+            scores |= self._main(web, is_vein) if self.labels.disc else {}
         return scores
 
+    @cached_property
+    def _depths(self) -> list[NDArray]:
+        return [distance_transform_edt(mask) for mask in self.labels.pure[:2]]
+
+    @cached_property
+    def _main_vessels(self) -> list[tuple[bool, float, NDArray]]:
+        """The six widest of each kind at 2.5 disc radii: is it a vein, half its width, its line."""
+        labels, main = self.labels, []
+        for vein, tree, depth in zip((False, True), labels.trees, self._depths, strict=True):
+            ring = Web(tree.points[np.abs(labels.radii(tree.points) - 2.5) < 0.2])
+            count, vessel = connected_components(ring.links)
+            found = []
+            for line in (ring.points[vessel == k] for k in range(count)):
+                radii, halves = labels.radii(line), depth[tuple(line.T)]
+                if radii.min() < 2.4 and radii.max() > 2.6 and halves.any():
+                    found.append((vein, halves[halves > 0].mean(), line[halves > 0]))
+            main += sorted(found, key=lambda item: -item[1])[:6]
+        return main
+
+    def _main(self, web: Web, is_vein: NDArray) -> Scores:
+        part = connected_components(web.links)[1]
+        rooted = np.isin(part, part[self.labels.radii(web.points) < 1.3])
+        kinds, right, joined = [Web(web.points[is_vein == vein]) for vein in (False, True)], [], []
+        for vein, half, line in self._main_vessels:
+            match = kinds[vein].nearest(line, max(2 * self.unit, half))
+            right.append((match >= 0).mean() > 0.5)
+            joined.append(right[-1] and rooted[is_vein == vein][match[match >= 0]].mean() > 0.5)
+        return {"main_right": _mean(np.array(right)), "main_rooted": _mean(np.array(joined))}
+
     def _matched(self, found: NDArray, true: NDArray) -> float:
+        found, true = (points[self.labels.radii(points) > 1] for points in (found, true))
         close = csr_array(cdist(found, true) <= 5 * self.unit)
         return (
             2

@@ -12,7 +12,6 @@ from numpy.typing import NDArray
 from napari_vesselunc.compiled import inlined, kernel
 from napari_vesselunc.graph.candidates import Candidates
 from napari_vesselunc.measure.chains import Chains
-from napari_vesselunc.measure.geometry import frame_scale
 from napari_vesselunc.measure.zones import REGIONS, disc_radii, within
 
 # In pixels of the standard frame.
@@ -34,7 +33,7 @@ class Boxes(NamedTuple):
 
 
 def boxes(candidates: Candidates) -> Boxes:
-    scale = frame_scale(candidates)
+    scale = candidates.scale
     lines = candidates.paths.resampled(_SPACING * scale)
     inside = within(disc_radii(lines.points, candidates.anatomy))
     points = (lines.points[:, 0] + 1j * lines.points[:, 1]) / (scale * _CELL)

@@ -9,7 +9,7 @@ from napari_vesselunc.compiled import kernel
 from napari_vesselunc.graph.candidates import Candidates
 from napari_vesselunc.graph.junctions import intersections
 from napari_vesselunc.measure.chains import Chains
-from napari_vesselunc.measure.geometry import Geometry, frame_scale, lines_of
+from napari_vesselunc.measure.geometry import Geometry, lines_of
 from napari_vesselunc.measure.zones import disc_radii, within
 
 # Centrelines that share a stretch meet again and again. In pixels of the standard frame.
@@ -26,7 +26,7 @@ class Meetings(NamedTuple):
 
 def meetings(candidates: Candidates, geometry: Geometry) -> Meetings:
     points, edges = intersections(lines_of(geometry), geometry.ends)
-    radii = disc_radii(points * frame_scale(candidates), candidates.anatomy)
+    radii = disc_radii(points * candidates.scale, candidates.anatomy)
     order = np.argsort(radii, kind="stable")  # so that turning the image changes nothing
     return Meetings(points[order], edges[order], within(radii[order]))
 

@@ -1,4 +1,4 @@
-"""90% intervals: the spread of the samples, and a calibrated term for what no sample varies."""
+"""90% intervals: where the value from another good photograph of this eye would lie."""
 
 import json
 from functools import cache
@@ -6,11 +6,14 @@ from functools import cache
 import numpy as np
 from numpy.typing import NDArray
 
-from napari_vesselunc.imaging.network import WEIGHTS
 from napari_vesselunc.measure.keys import QUANTITIES, Key
+from napari_vesselunc.settings import WEIGHTS
 
 CALIBRATION = WEIGHTS / "intervals.json"
 TAIL = 0.05
+TWO_PHOTOGRAPHS = 1.645 * 2**0.5
+"""From one photograph's standard error to a 90% reach for the difference from another's value."""
+
 _MOST_SAMPLES = 200
 
 
@@ -20,7 +23,7 @@ def thinned(samples: NDArray) -> NDArray:
 
 
 def spread(value: NDArray, sampled: NDArray) -> NDArray[np.float64]:
-    """2 × keys: how far the samples reach below and above the value. Ignores those without one."""
+    """Give how far (samples, keys) reach below and above the value, as (2, keys). Ignores NaN."""
     ordered, last = np.sort(sampled, axis=0), np.isfinite(sampled).sum(axis=0) - 1
     rank = np.floor(TAIL * last).astype(int).clip(0)
     low, high = np.take_along_axis(ordered, np.array([rank, last - rank]), axis=0)
@@ -28,12 +31,12 @@ def spread(value: NDArray, sampled: NDArray) -> NDArray[np.float64]:
 
 
 def magnitude(keys: list[Key], value: NDArray) -> NDArray[np.float64]:
-    """What the calibrated term is a share of. A count of zero is not certain either."""
+    """Give what the calibrated term is a share of. A count of zero is not certain either."""
     return value - [QUANTITIES[key.name].least - (key.unit == "count") for key in keys]
 
 
 def bounds(keys: list[Key], value: NDArray, reach: NDArray, shares: NDArray) -> NDArray:
-    """2 × keys. `reach` is the spread and `shares` the calibrated term, on either side."""
+    """Give (2, keys) ends, from the (2, keys) `reach` of known errors and calibrated `shares`."""
     below, above = np.hypot(reach, shares * magnitude(keys, value))
     low = np.maximum(value - below, [QUANTITIES[key.name].least for key in keys])
     ends = np.array([low, value + above])
@@ -41,9 +44,9 @@ def bounds(keys: list[Key], value: NDArray, reach: NDArray, shares: NDArray) -> 
 
 
 def calibrated_shares(keys: list[Key]) -> NDArray[np.float64]:
-    return np.array([_calibration()[key.name][key.zone] for key in keys]).T
+    return np.array([_calibration()[key.name][key.zone] for key in keys])
 
 
 @cache
-def _calibration() -> dict[str, dict[str, list[float]]]:
+def _calibration() -> dict[str, dict[str, float]]:
     return json.loads(CALIBRATION.read_text(encoding="utf-8"))

@@ -22,6 +22,10 @@ QUANTITIES = {
     "crae": Quantity("Central retinal artery equivalent (CRAE)", 1, only="artery"),
     "crve": Quantity("Central retinal vein equivalent (CRVE)", 1, only="vein"),
     "avr": Quantity("Artery-to-vein ratio (AVR)", unit="ratio", only="all"),
+    "crae_vessels": Quantity("Arteries in the CRAE", unit="vessels", only="artery"),
+    "crve_vessels": Quantity("Veins in the CRVE", unit="vessels", only="vein"),
+    "crae_in_discs": Quantity("CRAE, against the disc", unit="disc diameters", only="artery"),
+    "crve_in_discs": Quantity("CRVE, against the disc", unit="disc diameters", only="vein"),
     "calibre": Quantity("Mean calibre", 1),
     "tortuosity_arc_chord": Quantity("Tortuosity (arc over chord)", unit="ratio", least=1.0),
     "tortuosity_curvature": Quantity("Tortuosity (mean curvature)", -1),
@@ -33,7 +37,11 @@ QUANTITIES = {
     "bifurcations": Quantity("Bifurcations", unit="count"),
     "crossings": Quantity("Crossings", unit="count"),
     "branching_angle": Quantity("Mean branching angle", unit="degrees"),
+    "calibre_in_discs": Quantity("Mean calibre, against the disc", unit="disc diameters"),
 }
+
+FROM_WIDTHS = ("crae", "crve", "avr", "calibre", "area_density")
+"""How the names of the measurements that rest on widths begin."""
 
 
 class Key(NamedTuple):

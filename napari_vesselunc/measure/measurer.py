@@ -1,5 +1,7 @@
 """Every measurement of one image, on any choice among its candidates."""
 
+from dataclasses import replace
+from functools import cached_property
 from itertools import compress
 
 import numpy as np
@@ -7,45 +9,69 @@ from numpy.typing import NDArray
 
 from napari_vesselunc.compiled import kernel
 from napari_vesselunc.graph.candidates import KINDS, Candidates
+from napari_vesselunc.graph.edits import Site
 from napari_vesselunc.graph.states import States
 from napari_vesselunc.measure import intervals
 from napari_vesselunc.measure.boxes import SIDES, Boxes, boxes, count_boxes, dimension
 from napari_vesselunc.measure.chains import trace
 from napari_vesselunc.measure.crossings import Meetings, count_crossings, meetings
-from napari_vesselunc.measure.equivalents import equivalent
-from napari_vesselunc.measure.geometry import Geometry, frame_scale, geometry
+from napari_vesselunc.measure.equivalents import equivalent, site_widths, spans
+from napari_vesselunc.measure.geometry import Geometry, geometry
 from napari_vesselunc.measure.keys import GROUPS, QUANTITIES, Measurement, all_keys
+from napari_vesselunc.measure.quality import poorness
 from napari_vesselunc.measure.reasons import lacking, ruled_out
 from napari_vesselunc.measure.shapes import AREA, FORKS, LENGTH, SUMS, describe, pooled
-from napari_vesselunc.measure.zones import REGIONS, ZONES, visible_areas
+from napari_vesselunc.measure.worksheet import Vessel, worksheet
+from napari_vesselunc.measure.zones import (
+    REGIONS,
+    ZONES,
+    gradable_shares,
+    sees_both_arcades,
+    visible_areas,
+)
 
-_CROSSINGS, _EQUIVALENT, _BOXES = range(SUMS, SUMS + 3)
+_CROSSINGS, _EQUIVALENT, _VESSELS, _ERROR, _BOXES = range(SUMS, SUMS + 5)
+_DISC_ERROR = 0.02  # of its radius, from one photograph to the next
 
 
 class Measurer:
     """Holds what depends on the candidates alone. `micrometres` is the size of a pixel."""
 
-    def __init__(self, candidates: Candidates, micrometres: float | None = None) -> None:
+    def __init__(
+        self,
+        candidates: Candidates,
+        micrometres: float | None = None,
+        sites: dict[int, Site] | None = None,
+    ) -> None:
         if micrometres is not None and not 0 < micrometres < np.inf:
             raise ValueError(f"the size of a pixel must be positive, not {micrometres}")
-        self.candidates = candidates
+        self.candidates, self._sites, self._micrometres = candidates, sites or {}, micrometres
         self.keys = all_keys("px" if micrometres is None else "µm")
         self._suffix = "px" if micrometres is None else "um"
-        scale, areas = frame_scale(candidates), visible_areas(candidates)
-        self._frame_pixel, self._areas = scale * (micrometres or 1), areas / scale**2
-        self._ruled_out = [ruled_out(key, candidates.anatomy, areas) for key in self.keys]
-        self._geometry, self._boxes = geometry(candidates), boxes(candidates)
+        scale, areas = candidates.scale, visible_areas(candidates)
+        gradable, arcades = gradable_shares(candidates), sees_both_arcades(candidates)
+        self._frame_pixel, self._areas = scale * (micrometres or 1), areas * gradable / scale**2
+        self._ruled_out = [
+            ruled_out(key, candidates.anatomy, areas, gradable, arcades) for key in self.keys
+        ]
+        self._geometry, self._boxes = geometry(candidates, self._sites), boxes(candidates)
         self._meetings = meetings(candidates, self._geometry)
 
     def values(self, samples: States) -> NDArray[np.float64]:
         """Samples × keys; NaN where a value cannot be had."""
-        samples = self._checked(samples)
+        return self._values(samples)[0]
+
+    def _values(self, samples: States) -> tuple[NDArray, NDArray]:
+        """Also the standard errors that come from the widths."""
+        samples, anatomy = self._checked(samples), self.candidates.anatomy
         totals = np.zeros((len(samples), len(GROUPS), len(REGIONS), _BOXES + len(SIDES)))
         _add_up(self._geometry, self._meetings, self._boxes, samples, totals)
         totals[totals[..., LENGTH] == 0] = np.nan
         equivalents = totals[..., _EQUIVALENT]
-        equivalents[:, 2] = equivalents[:, 0] / equivalents[:, 1]
+        errors = totals[..., _ERROR]
+        errors[:, 2] = np.hypot(errors[:, 0], errors[:, 1])
         with np.errstate(divide="ignore", invalid="ignore"):
+            equivalents[:, 2] = equivalents[:, 0] / equivalents[:, 1]
             found = pooled(totals) | {
                 **dict.fromkeys(("crae", "crve", "avr"), equivalents),
                 "fractal_dimension": dimension(totals[..., _BOXES:]),
@@ -54,19 +80,39 @@ class Measurer:
                 "bifurcations": totals[..., FORKS],
                 "crossings": totals[..., _CROSSINGS],
             }
+        disc = 2 * anatomy.disc[2] / anatomy.scale if anatomy and anatomy.disc else np.nan
+        found |= {f"{name}_in_discs": found[name] / disc for name in ("crae", "crve", "calibre")}
+        found |= dict.fromkeys(("crae_vessels", "crve_vessels"), totals[..., _VESSELS].round(1))
         found = self._in_units(found)
+        places = [(slice(None), GROUPS.index(k.kind), REGIONS.index(k.zone)) for k in self.keys]
         values = np.column_stack(
-            [found[k.name][:, GROUPS.index(k.kind), REGIONS.index(k.zone)] for k in self.keys]
+            [found[k.name][at] for k, at in zip(self.keys, places, strict=True)]
         )
-        return np.where([reason is None for reason in self._ruled_out], values, np.nan)
+        values = np.where([reason is None for reason in self._ruled_out], values, np.nan)
+        is_equivalent = [bool(QUANTITIES[k.name].only) and k.unit != "vessels" for k in self.keys]
+        shares = np.column_stack([errors[at] for at in places])
+        return values, np.where(is_equivalent, shares * values, 0)
+
+    def estimate(self, states: States, samples: States | None) -> tuple[NDArray, NDArray | None]:
+        """Give one reconstruction's values, and with samples the (2, keys) reach of known errors.
+
+        Those are the tracing's, the widths' and the disc's.
+        """
+        (value,), (from_widths,) = self._values(states[None])
+        if samples is None or not len(samples):
+            return value, None
+        from_disc = np.nan_to_num(self._with_larger_disc.values(states[None])[0] - value)
+        errors = intervals.TWO_PHOTOGRAPHS * np.hypot(from_widths, from_disc)
+        return value, np.hypot(
+            intervals.spread(value, self.values(intervals.thinned(samples))), errors
+        )
 
     def measure(self, states: States, samples: States | None = None) -> list[Measurement]:
-        """The values of one reconstruction, with intervals if there are samples."""
-        value = self.values(states[None])[0]
+        """Give the values of one reconstruction, with intervals if there are samples."""
+        value, reach = self.estimate(states, samples)
         ends = [[None, None]] * len(value)
-        if samples is not None and len(samples):
-            reach = intervals.spread(value, self.values(intervals.thinned(samples)))
-            shares = intervals.calibrated_shares(self.keys)
+        if reach is not None:
+            shares = intervals.calibrated_shares(self.keys) * poorness(self.candidates)
             ends = intervals.bounds(self.keys, value, reach, shares).T.tolist()
         known = {key[:3] for key in compress(self.keys, np.isfinite(value))}
         return [
@@ -77,6 +123,19 @@ class Measurer:
                 self.keys, value, ends, self._ruled_out, strict=True
             )
         ]
+
+    def worksheet(self, states: States) -> list[Vessel]:
+        return worksheet(
+            self.candidates, self._geometry, self._sites, self._checked(states[None])[0]
+        )
+
+    @cached_property
+    def _with_larger_disc(self) -> "Measurer":
+        if not (anatomy := self.candidates.anatomy) or not anatomy.disc:
+            return self
+        row, column, radius = anatomy.disc
+        larger = replace(anatomy, disc=(row, column, radius * (1 + _DISC_ERROR)))
+        return Measurer(replace(self.candidates, anatomy=larger), self._micrometres, self._sites)
 
     def segment_table(self, states: States) -> list[dict[str, int | float | str | None]]:
         """A row for each anatomical segment, parents first. None where a value cannot be had."""
@@ -135,7 +194,12 @@ def _add_up(
                 for field in range(SUMS):
                     total[chains.kind[chain], region, field] += sums[chain, region, field]
                     total[2, region, field] += sums[chain, region, field]
+        span = spans(geometry, chains)
+        for region in range(1, sums.shape[1]):
+            widths, shares = site_widths(geometry, chains, region), np.zeros(len(sums))
             for kind in range(2):
-                total[kind, region, _EQUIVALENT] = equivalent(geometry, chains, sums, kind, region)
+                found = equivalent(chains, widths, span, kind, region, shares)
+                for field in range(3):
+                    total[kind, region, _EQUIVALENT + field] = found[field]
         count_crossings(meetings, chains, total[:, :, _CROSSINGS])
         count_boxes(boxes, chains, total[:, :, _BOXES:])

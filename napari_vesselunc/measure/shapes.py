@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from napari_vesselunc.compiled import kernel
 from napari_vesselunc.measure.centreline import ALONG, border_at, draw, point_at
 from napari_vesselunc.measure.chains import Chains
-from napari_vesselunc.measure.geometry import RADIUS, Geometry
+from napari_vesselunc.measure.geometry import RADIUS, WEIGHT, WIDTH, Geometry
 from napari_vesselunc.measure.tortuosity import tortuosity
 from napari_vesselunc.measure.zones import LIMITS
 
@@ -83,8 +83,7 @@ def pooled(sums: NDArray) -> dict[str, NDArray]:
 def _add_size(geometry: Geometry, arcs: NDArray, region: int, sums: NDArray) -> None:
     trust, width = 1e-12, 0.0
     for arc in arcs:
-        length = geometry.lengths[arc // 2, region]
-        sums[LENGTH] += length
-        trust += length * geometry.trust[arc // 2]
-        width += length * geometry.trust[arc // 2] * geometry.width[arc // 2]
+        sums[LENGTH] += geometry.lengths[arc // 2, region]
+        trust += geometry.within[arc // 2, region, WEIGHT]
+        width += geometry.within[arc // 2, region, WIDTH]
     sums[AREA] = sums[LENGTH] * width / trust

@@ -3,6 +3,7 @@
 import cv2
 import numpy as np
 from numpy.typing import NDArray
+from scipy.ndimage import map_coordinates
 
 from napari_vesselunc.graph.candidates import Anatomy, Candidates
 
@@ -45,6 +46,35 @@ def visible_areas(candidates: Candidates) -> NDArray[np.float64]:
             inner, outer = (cv2.intersectConvexConvex(field, ring)[0] for ring in rings)
             areas[region] = outer - inner
     return areas
+
+
+def gradable_shares(candidates: Candidates) -> NDArray[np.float64]:
+    """Of each region's part in the field of view; 1 where that was not recorded."""
+    if not candidates.anatomy or (grid := candidates.anatomy.gradable) is None:
+        return np.ones(len(REGIONS))
+    seen = np.isfinite(grid)
+    centres = (np.argwhere(seen) + 0.5) * np.divide(candidates.shape, grid.shape) - 0.5
+    inside = within(disc_radii(centres, candidates.anatomy))
+    return (grid[seen] > 0.5) @ (inside * 1.0) / np.maximum(inside.sum(axis=0), 1)
+
+
+def sees_both_arcades(candidates: Candidates) -> bool:
+    """Whether zone B is gradable where the largest vessels pass, above and below the disc."""
+    anatomy = candidates.anatomy
+    if not (anatomy and anatomy.disc) or (grid := anatomy.gradable) is None:
+        return True
+    centre, radius = complex(*anatomy.disc[:2]), anatomy.disc[2]
+    # With no fovea in view, it lies towards the middle of the field or the disc is that middle.
+    middle = (np.argwhere(np.isfinite(grid)).mean(axis=0) + 0.5) * np.divide(
+        candidates.shape, grid.shape
+    )
+    axis = np.angle(complex(*(anatomy.fovea or middle)) - centre)
+    points = centre + 2.5 * radius * np.exp(
+        1j * (axis + np.outer([-1, 1], np.radians([45, 60, 75])))
+    )
+    cells = (np.stack([points.real, points.imag]).T * np.divide(grid.shape, candidates.shape)).T
+    seen = map_coordinates(np.nan_to_num(grid), cells - 0.5, order=0) > 0.5
+    return bool((seen.sum(axis=1) >= 2).all())
 
 
 def _circle(count: int) -> NDArray[np.float64]:

@@ -11,9 +11,9 @@ from napari_vesselunc.graph.candidates import Candidates
 from napari_vesselunc.graph.edits import Draft, Edit
 from napari_vesselunc.graph.retina import Costs
 from napari_vesselunc.graph.states import States
+from napari_vesselunc.imaging.field import DISC_RADIUS
 
 _DISC_MICROMETRES = (600, 4500)  # across; nine eyes in ten lie from 1,400 to 2,200
-_USUAL_DISC = 110  # frame pixels across
 
 
 @dataclass(frozen=True)
@@ -117,6 +117,11 @@ class Document:
             steps, cursor = (*steps[: cursor + 1], self.draft.after(edit, place)), cursor + 1
         return replace(self, steps=steps, cursor=cursor, log=(*self.log, edit), states=None)
 
+    def begins_with(self, earlier: "Document") -> bool:
+        """Whether the log holds all of another's. An upgrade may have added widths to its edits."""
+        ours, theirs = ([(e.action, e.when, e.decisions) for e in d.log] for d in (self, earlier))
+        return ours[: len(theirs)] == theirs
+
     def is_possible_size(self, micrometres: float) -> bool:
         """Whether a pixel of this size makes the disc, or a usual one at this scale, human."""
         least, most = _DISC_MICROMETRES
@@ -134,4 +139,4 @@ class Document:
     def _discs(self) -> list[float]:
         candidates = self.draft.candidates
         disc = candidates.anatomy and candidates.anatomy.disc
-        return [*([2 * disc[2]] if disc else []), _USUAL_DISC * candidates.scale]
+        return [*([2 * disc[2]] if disc else []), 2 * DISC_RADIUS * candidates.scale]

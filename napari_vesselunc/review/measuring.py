@@ -6,7 +6,9 @@ from functools import lru_cache
 import numpy as np
 
 from napari_vesselunc.graph.candidates import Candidates
+from napari_vesselunc.graph.edits import Site
 from napari_vesselunc.measure import Measurement, Measurer
+from napari_vesselunc.measure.worksheet import Vessel
 from napari_vesselunc.review.snapshot import Snapshot
 
 _LONGEST_SIDE = 2 * 10**6  # that the coordinates of a candidate graph can span
@@ -22,13 +24,24 @@ def measure(snapshot: Snapshot) -> list[Measurement]:
     )
 
 
+def worksheet_of(snapshot: Snapshot) -> list[Vessel]:
+    """List the vessels behind CRAE and CRVE; none if the image is marked ungradable."""
+    if snapshot.draft.status == "ungradable":
+        return []
+    return measurer_of(snapshot).worksheet(snapshot.reconstruction.states)
+
+
 def measurer_of(snapshot: Snapshot) -> Measurer:
-    return _measurer(snapshot.candidates, snapshot.document.micrometres)
+    return _measurer(
+        snapshot.candidates, snapshot.document.micrometres, tuple(snapshot.draft.sites.values())
+    )
 
 
 @lru_cache(1)
-def _measurer(candidates: Candidates, micrometres: float | None) -> Measurer:
-    return Measurer(framed(candidates), micrometres)
+def _measurer(
+    candidates: Candidates, micrometres: float | None, sites: tuple[Site, ...]
+) -> Measurer:
+    return Measurer(framed(candidates), micrometres, {site.edge: site for site in sites})
 
 
 def framed(candidates: Candidates) -> Candidates:

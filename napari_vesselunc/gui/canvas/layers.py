@@ -8,13 +8,13 @@ from typing import Any, NamedTuple
 import cv2
 import napari
 import numpy as np
-from napari.layers import Image, Layer, Vectors
+from napari.layers import Image, Layer, Points, Vectors
 from numpy.typing import ArrayLike, NDArray
 from qtpy.QtCore import QTimer
 
 from napari_vesselunc.gui.canvas.strokes import NOTHING, Strokes
 
-PHOTOGRAPH, RECONSTRUCTION = "Photograph", "Reconstruction"
+PHOTOGRAPH, RECONSTRUCTION, NAMES = "Photograph", "Reconstruction", "Names"
 WIDTHS = {
     "Uncertainty": 7.0,
     "Candidates": 1.2,
@@ -119,6 +119,11 @@ class Layers:
         else:
             self._later(name, lambda: self._set_strokes(name, strokes()))
 
+    def write(self, names: dict[str, NDArray]) -> None:
+        """Put each name at its point."""
+        if names or NAMES in self.by_name:
+            self._later(NAMES, partial(self._set_names, names))
+
     def fit_widths(self) -> None:
         for name in self.by_name.keys() & WIDTHS.keys():
             self._later(f"width of {name}", partial(self._fit_width, name))
@@ -148,7 +153,7 @@ class Layers:
             self._timer.stop()
 
     def _insert(self, name: str, layer: Layer) -> None:
-        order, layers = [PHOTOGRAPH, *WIDTHS], self.viewer.layers
+        order, layers = [PHOTOGRAPH, *WIDTHS, NAMES], self.viewer.layers
         above = [self.by_name[k] for k in order[order.index(name) + 1 :] if k in self.by_name]
         self.by_name[name] = layer
         layer.affine, layer.units = self._placement
@@ -165,6 +170,16 @@ class Layers:
             self._insert(
                 PHOTOGRAPH, Image(pixels, name=PHOTOGRAPH, rgb=True, interpolation2d="linear")
             )
+
+    def _set_names(self, names: dict[str, NDArray]) -> None:
+        if NAMES not in self.by_name:
+            text = {"size": 11, "color": "white", "blending": "translucent_no_depth"}
+            self._insert(NAMES, Points(ndim=2, name=NAMES, size=0.01, text=text))
+        layer = self.by_name[NAMES]
+        if names:
+            layer.data = np.array(list(names.values()))
+            layer.text.string = list(names)
+        layer.visible = bool(names)
 
     def _set_strokes(self, name: str, strokes: Strokes) -> None:
         """Written into the layer's array: a new array would make napari redo far more."""

@@ -9,6 +9,7 @@ from napari.layers import Layer
 from numpy.typing import NDArray
 
 from napari_vesselunc.editor.editor import Editor
+from napari_vesselunc.graph.calibres import edge_widths
 from napari_vesselunc.graph.edits import FREE, PRESENT, Edit
 from napari_vesselunc.gui.canvas import strokes
 from napari_vesselunc.gui.canvas.scene import Scene
@@ -142,6 +143,11 @@ def _described(snapshot: Snapshot, edge: int) -> str:
     if candidates.anatomy and marginals:
         artery = candidates.artery_chance(marginals)[edge]
         parts.append(f"artery {artery:.0%}" if artery >= 0.5 else f"vein {1 - artery:.0%}")
+    if candidates.anatomy:
+        size = snapshot.document.micrometres
+        parts.append(
+            f"{edge_widths(candidates)[edge] * (size or 1):.3g} {'µm' if size else 'px'} wide"
+        )
     if (present := snapshot.draft.values[edge, PRESENT]) != FREE:
         parts.append("accepted" if present else "rejected")
     elif not snapshot.reconstruction.selected[edge]:

@@ -9,10 +9,11 @@ from numpy.typing import NDArray
 
 from napari_vesselunc.editor.editor import Editor
 from napari_vesselunc.editor.view import View, box_around, whole_image
-from napari_vesselunc.gui.canvas import DOCUMENT, strokes
-from napari_vesselunc.gui.canvas.layers import PHOTOGRAPH, RECONSTRUCTION, Layers
+from napari_vesselunc.gui.canvas import DOCUMENT, strokes, worksheet_marks
+from napari_vesselunc.gui.canvas.layers import NAMES, PHOTOGRAPH, RECONSTRUCTION, Layers
 from napari_vesselunc.gui.canvas.strokes import NOTHING, Drawing, Strokes
 from napari_vesselunc.gui.controls import timer
+from napari_vesselunc.measure.worksheet import Vessel
 from napari_vesselunc.review.snapshot import Snapshot
 
 _CLOSE_UP = 1.8  # screen pixels to a frame pixel
@@ -25,6 +26,7 @@ class Scene:
         self.drawing: Drawing | None = None
         self.has_pointer = False  # not after it leaves the canvas, or the view jumps from under it
         self._inputs: dict[str, tuple] = {}
+        self._listed: list[Vessel] = []
         self._fade = timer(2500, lambda: editor.show(changed=None))
         self.zoomed = timer(80, self._follow_zoom)
         editor.listen(self.refresh)
@@ -33,7 +35,7 @@ class Scene:
         snapshot, view = self._editor.snapshot, self._editor.view
         if snapshot is None:
             if self._is_new("nothing", (view.opening,)):
-                self.drawing, self._inputs = None, {"nothing": (view.opening,)}
+                self.drawing, self._listed, self._inputs = None, [], {"nothing": (view.opening,)}
                 self.layers.begin(view.placement)
                 if view.title != View.title:  # another one is coming
                     self.layers.make_missing()
@@ -54,9 +56,16 @@ class Scene:
             self.layers.show_photograph(
                 _red_free(snapshot.pixels) if view.red_free else snapshot.pixels
             )
+        if self._editor.worksheet is not None:  # the last one stays until the next is ready
+            self._listed = self._editor.worksheet
         for name, (inputs, make) in self._contents(snapshot, view, self.drawing).items():
             if self._is_new(name, (self.drawing, view.hidden, *inputs)):
                 self.layers.draw(name, (lambda: NOTHING) if view.hidden else make)
+        if self._is_new(NAMES, (self._listed, view.hidden, view.tab == "Measure")):
+            shown = view.tab == "Measure" and not view.hidden
+            self.layers.write(
+                worksheet_marks.names(snapshot.candidates, self._listed) if shown else {}
+            )
         if layer := self.layers.by_name.get(RECONSTRUCTION):
             layer.metadata[DOCUMENT] = snapshot.document
         if self._is_new("changed", (view.changed,)) and view.changed is not None:
@@ -86,7 +95,7 @@ class Scene:
         states = best if view.preview is None else view.preview
         close, zones = plain and self.layers.zoom * drawing.scale > _CLOSE_UP, view.tab == "Measure"
         lines = view.heat in ("doubt", "none") or not plain  # a heat map takes the vessels' colours
-        is_busy = view.asked is not None or view.expert is not None
+        is_busy = view.asked is not None or view.expert is not None or zones
         quiet = not plain or (view.heat == "doubt" and is_busy)
 
         def highlight() -> Strokes:
@@ -106,6 +115,10 @@ class Scene:
             dark = strokes.REJECTED
             return drawing.reconstruction(states) if lines else drawing.edges(states > 0, dark, 0.6)
 
+        def markers() -> Strokes:
+            walls = worksheet_marks.walls(self._listed, view.vessel) if zones else NOTHING
+            return strokes.together(drawing.markers(snapshot, close and not zones, zones), walls)
+
         def underlay() -> Strokes:
             parts = (
                 []
@@ -120,8 +133,8 @@ class Scene:
             "Uncertainty": ((snapshot.by_sampler, view.heat, quiet, view.expert), underlay),
             "Candidates": ((best, snapshot.draft), lambda: drawing.leftovers(snapshot)),
             "Markers": (
-                (best, snapshot.draft, close, zones),
-                lambda: drawing.markers(snapshot, close, zones),
+                (best, snapshot.draft, close, zones, self._listed, view.vessel),
+                markers,
             ),
             "Pointer": ((), lambda: NOTHING),
         }

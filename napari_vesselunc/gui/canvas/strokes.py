@@ -147,6 +147,10 @@ class Drawing:
         if anatomy and anatomy.fovea:
             arms = 7 * size * np.array([[[-1, 0], [1, 0]], [[0, -1], [0, 1]]])
             parts.append(painted(chain(np.add(anatomy.fovea, arms)), WHITE))
+        if anatomy and (grid := anatomy.gradable) is not None:  # hatching
+            cell = np.divide(self.candidates.shape, grid.shape)
+            corners = np.argwhere(grid <= 0.5)[:, None] * cell - 0.5
+            parts.append(painted(chain(corners + cell * [[0, 1], [1, 0]]), WHITE, 0.22))
         decided = (snapshot.draft.values != FREE).any(axis=1) & (states > 0)
         parts.append(self.edges(decided, REJECTED, 0.75))
         if detailed:

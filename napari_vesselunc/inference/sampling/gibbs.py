@@ -115,11 +115,11 @@ def _plan(
     noise = slowness * rng.lognormal(0, 0.5, len(beliefs))
     if number % 2:  # the likely states, with larger tables: for tangles
         likely = beliefs > 10 ** rng.uniform(-3, -1.5)
-        return plan_blocks(model, likely, entr(beliefs).sum(axis=1) * noise, 120.0)
+        return plan_blocks(model, likely, entr(beliefs).sum(axis=1) * noise, 250.0)
     # Every state of the likely edges: for turning or recolouring whole subtrees.
     present = 1 - beliefs[:, 0]
     likely = (present[:, None] > rng.uniform(0.003, 0.05)) & (beliefs > 1e-9)
-    return plan_blocks(model, likely, present * noise, 60.0)
+    return plan_blocks(model, likely, present * noise, 120.0)
 
 
 @kernel

@@ -10,6 +10,7 @@ from napari_vesselunc.graph.states import States, by_direction_and_kind
 # Two runs then differ by about 1.13 × MEAN_ERROR on average, and rarely by 4 × MAX_ERROR.
 MEAN_ERROR, MAX_ERROR, MAX_R_HAT = 0.004, 0.017, 1.01
 KEPT_SAMPLES = 1024
+_RARE = 0.01  # one visit to a rarer state would swamp its R-hat, and matters to nobody
 
 
 class Tally:
@@ -51,7 +52,7 @@ class Tally:
         active = self._sizes > 0
         by_chain = self._watched(self._counts[active]) / self._sizes[active, None]
         within = (by_chain * (1 - by_chain)).mean(axis=1)
-        r_hat = float(np.sqrt(1 + by_chain.var(axis=1) / (within + 1e-3)).max(initial=1))
+        r_hat = float(np.sqrt(1 + by_chain.var(axis=1) / (within + _RARE)).max(initial=1))
         worst = float(error.max(initial=0))
         typical = error.sum(axis=1).max() / max(len(total), 1)
         shortfall = max(

@@ -1,11 +1,13 @@
 """`graph.json`: every candidate with what is known of it, as networkx's node-link JSON."""
 
+from dataclasses import replace
 from importlib.metadata import version
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from napari_vesselunc.graph.calibres import edge_widths
 from napari_vesselunc.graph.candidates import KINDS, Candidates
 from napari_vesselunc.graph.edits import FREE, PRESENT
 from napari_vesselunc.io.files import legible
@@ -91,10 +93,21 @@ def result_graph(snapshot: Snapshot) -> dict[str, Any]:
         columns["kind"] = np.array(KINDS)[vein.astype(int)]
         columns |= {"marginal_artery": artery.round(6)} if marginals else {}
         columns["role"] = np.where(candidates.is_link, "link", "segment")
-        columns["width"] = anatomy.edges["width"].round(2)
+        columns["width"] = edge_widths(candidates).round(2)
         data["graph"] |= {"disc": anatomy.disc and list(anatomy.disc)}
         data["graph"] |= {"fovea": anatomy.fovea and list(anatomy.fovea)}
+        for name, sure in zip(("disc", "fovea"), anatomy.confidence or (None, None), strict=True):
+            data["graph"][f"{name}_confidence"] = sure
     for name, values in columns.items():
         for edge, value in zip(data["edges"], values.tolist(), strict=True):
             edge[name] = value
+    if anatomy:
+        widths = (np.nan * candidates.paths.points if anatomy.widths is None else anatomy.widths)[
+            :, 0
+        ]
+        by_edge = replace(
+            candidates.paths, points=np.where(np.isnan(widths), np.array(None), widths)
+        )
+        for edge, values, turn in zip(data["edges"], by_edge, backward, strict=True):
+            edge["widths"] = tuple(values[:: -1 if turn else 1])
     return data

@@ -4,7 +4,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from napari_vesselunc.compiled import kernel
+from napari_vesselunc.graph.calibres import point_widths
 from napari_vesselunc.graph.candidates import Candidates
+from napari_vesselunc.graph.polylines import Polylines
 from napari_vesselunc.graph.states import States, undirected
 
 # As in RITE: background, artery, vein, both.
@@ -18,12 +20,24 @@ def masks(
     """Vessels as 0 and 255, and their kinds in RGB."""
     assert candidates.anatomy
     chosen = states > 0
-    lines = candidates.paths.taking(chosen).resampled(0.4 * max(candidates.scale, 1))
-    radii = np.maximum(candidates.anatomy.edges["width"][chosen] / 2, _LEAST_RADIUS)
+    paths = candidates.paths.taking(chosen)
+    widths = point_widths(candidates)[chosen[candidates.paths.owner]]
+    lines = paths.resampled(0.4 * max(candidates.scale, 1))
+    radii = (
+        np.maximum(np.interp(_places(lines), _places(paths), widths) / 2, _LEAST_RADIUS)
+        if chosen.any()
+        else widths
+    )
     bits = undirected(states[chosen], candidates.kinds).astype(np.uint8)
     labels = np.zeros(shape, np.uint8)
-    _stamp_discs(labels, lines.points, radii[lines.owner], bits[lines.owner])
+    _stamp_discs(labels, lines.points, radii, bits[lines.owner])
     return (labels > 0) * np.uint8(255), _COLOURS[labels]
+
+
+def _places(lines: Polylines) -> NDArray[np.float64]:
+    """Numbers that rise along the points: from 2k to 2k + 1 along line k."""
+    place = np.arange(len(lines.points)) - lines.first[lines.owner]
+    return 2 * lines.owner + place / (np.diff(lines.first) - 1)[lines.owner]
 
 
 @kernel

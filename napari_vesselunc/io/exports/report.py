@@ -11,8 +11,12 @@ from jinja2 import Environment, StrictUndefined, Template
 from numpy.typing import NDArray
 
 from napari_vesselunc.io.exports.overlay import ARTERY, VEIN, VESSEL
+from napari_vesselunc.io.exports.strips import strip
 from napari_vesselunc.measure import ZONES, Measurement
 from napari_vesselunc.measure.keys import GROUPS, QUANTITIES
+from napari_vesselunc.measure.quality import grade
+from napari_vesselunc.measure.worksheet import Vessel
+from napari_vesselunc.review.edits.sites import wall_offsets
 from napari_vesselunc.review.snapshot import Snapshot
 
 # Factors and units that spare the reader long runs of zeros.
@@ -22,13 +26,17 @@ _READABLE = {"1/µm": (1e3, "per mm"), "1/px": (1e3, "per 1000 px"), "fraction":
 def report(
     snapshot: Snapshot,
     measurements: list[Measurement],
+    vessels: list[Vessel],
+    pixels: NDArray | None,
     picture: NDArray,
     provenance: dict[str, Any],
 ) -> bytes:
     measurements = list(map(_readable, measurements))
     anatomy, found = snapshot.candidates.anatomy, {m.key[:3]: m for m in measurements}
     groups = GROUPS if anatomy else GROUPS[-1:]
-    headlines = [m for m in measurements if anatomy and m.key.zone == "B" and _is_zonal(m)]
+    headlines = [
+        m for m in measurements if anatomy and m.key.column in ("crae_B", "crve_B", "avr_B")
+    ]
     rows = [
         [found[name, group, "whole"] for group in groups]
         for name in QUANTITIES
@@ -36,15 +44,26 @@ def report(
     ]
     rows = [row for row in rows if anatomy or row[0].value is not None]
     shown = [*headlines, *(cell for row in rows for cell in row)]
-    jpeg = cv2.imencode(
-        ".jpg", cv2.cvtColor(picture, cv2.COLOR_RGB2BGR), [cv2.IMWRITE_JPEG_QUALITY, 88]
-    )[1]
+    strips = {
+        vessel.name: _jpeg(
+            strip(pixels, vessel, wall_offsets(vessel), snapshot.candidates.scale, (60, 260))
+        )
+        for vessel in vessels
+        if pixels is not None
+    }
     page = _template().render(
         review=snapshot,
         made=provenance,
-        picture=b64encode(jpeg.tobytes()).decode(),
+        picture=_jpeg(picture),
         legend={"Arteries": ARTERY, "Veins": VEIN} if anatomy else {"Vessels": VESSEL},
         disc=anatomy and anatomy.disc,
+        vessels=vessels,
+        strips=strips,
+        counts={
+            name: found.get((f"{name}_vessels", kind, "B"))
+            for name, kind in (("crae", "artery"), ("crve", "vein"))
+        },
+        quality=grade(snapshot.candidates),
         zone=ZONES["B"],
         quantities=QUANTITIES,
         groups=groups,
@@ -65,8 +84,9 @@ def _readable(found: Measurement) -> Measurement:
     return Measurement(found.key._replace(unit=unit), value, low, high, found.reason)
 
 
-def _is_zonal(measurement: Measurement) -> bool:
-    return QUANTITIES[measurement.key.name].only is not None
+def _jpeg(picture: NDArray) -> str:
+    encoded = cv2.imencode(".jpg", picture[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, 88])[1]
+    return b64encode(encoded.tobytes()).decode()
 
 
 def _figure(number: float, measurement: Measurement) -> str:

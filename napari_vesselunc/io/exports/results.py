@@ -12,10 +12,10 @@ from napari_vesselunc.io.exports.overlay import field_only, overlay
 from napari_vesselunc.io.exports.png import png
 from napari_vesselunc.io.exports.report import report
 from napari_vesselunc.io.exports.swc import swc
-from napari_vesselunc.io.exports.tables import measurement_rows, table
+from napari_vesselunc.io.exports.tables import measurement_rows, table, worksheet_rows
 from napari_vesselunc.io.files import write_atomically
 from napari_vesselunc.measure import Measurement
-from napari_vesselunc.review.measuring import framed, measure, measurer_of
+from napari_vesselunc.review.measuring import framed, measure, measurer_of, worksheet_of
 from napari_vesselunc.review.snapshot import Snapshot
 
 GRAPH = "graph.json"
@@ -25,8 +25,10 @@ RESULT_FILES = (
     "trees.swc",
     "measurements.csv",
     "segments.csv",
+    "worksheet.csv",
     "vessels.png",
     "arteries_veins.png",
+    "gradable.png",
     "overlay.png",
     "report.html",
 )
@@ -50,9 +52,13 @@ def result_files(snapshot: Snapshot) -> tuple[dict[str, bytes], list[Measurement
         files["measurements.csv"] = table(measurement_rows(measurements), made)
         files["segments.csv"] = table(measurer.segment_table(states), made)
         if candidates.anatomy and pixels is not None:
-            vessels, kinds = masks(candidates, states, pixels.shape[:2])
-            files |= {"vessels.png": png(vessels, made), "arteries_veins.png": png(kinds, made)}
-    files["report.html"] = report(snapshot, measurements, picture, made)
+            mask, kinds = masks(candidates, states, pixels.shape[:2])
+            files |= {"vessels.png": png(mask, made), "arteries_veins.png": png(kinds, made)}
+    if candidates.anatomy and (grid := candidates.anatomy.gradable) is not None:
+        files["gradable.png"] = png((255 * np.nan_to_num(grid)).astype(np.uint8), made)
+    if vessels := worksheet_of(snapshot):
+        files["worksheet.csv"] = table(worksheet_rows(vessels, snapshot.document.micrometres), made)
+    files["report.html"] = report(snapshot, measurements, vessels, pixels, picture, made)
     files[GRAPH] = to_json(graph, inf_nan_mode="null", fallback=np.generic.item)
     return files, measurements
 

@@ -2,10 +2,12 @@
 
 import json
 from collections import defaultdict
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from napari_vesselunc.graph.calibres import point_widths
 from napari_vesselunc.graph.candidates import Candidates
 from napari_vesselunc.graph.states import States, is_backward, is_vein
 
@@ -21,15 +23,17 @@ def swc(candidates: Candidates, states: States, provenance: dict[str, Any]) -> b
         leaving[tail].append((edge, head))
         entered.add(head)
 
+    paths = candidates.paths
+    radii = point_widths(candidates) / 2 if anatomy else np.full(len(paths.points), 0.5)
+    points = replace(paths, points=np.column_stack([paths.points, radii]))
     lines: list[str] = []
     pending = [(root, -1) for root in leaving if root not in entered]
     while pending:
         node, start = pending.pop()
         for edge, head in leaving[node]:
             kind = (_VEIN if vein[edge] else _ARTERY) if anatomy else _UNDEFINED
-            radius = anatomy.edges["width"][edge] / 2 if anatomy else 0.5
-            path, parent = candidates.paths[edge][:: -1 if backward[edge] else 1], start
-            for row, col in path[int(start > 0) :].tolist():
+            path, parent = points[edge][:: -1 if backward[edge] else 1], start
+            for row, col, radius in path[int(start > 0) :].tolist():
                 lines.append(f"{len(lines) + 1} {kind} {col:.2f} {row:.2f} 0 {radius:.2f} {parent}")
                 parent = len(lines)
                 start = parent if start < 0 else start  # a root's two vessels share its line

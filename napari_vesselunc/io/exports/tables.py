@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from typing import Any, TextIO
 
 from napari_vesselunc.measure import Measurement
+from napari_vesselunc.measure.worksheet import Vessel
 
 ENCODING = "utf-8-sig"  # without the mark, Excel garbles µ and names in other scripts
 
@@ -39,6 +40,28 @@ def measurement_rows(measurements: list[Measurement]) -> list[Row]:
         }
         for found in measurements
     ]
+
+
+def worksheet_rows(vessels: list[Vessel], micrometres: float | None) -> list[Row]:
+    rows = []
+    for vessel in vessels:
+        line = vessel.line[vessel.measured] if vessel.measured.any() else vessel.line
+        places = [f"{end}_{axis}_px" for end in ("start", "end") for axis in ("row", "col")]
+        rows.append(
+            {
+                "vessel": vessel.name,
+                "kind": vessel.kind,
+                "width": vessel.width * (micrometres or 1),
+                "error": vessel.error * (micrometres or 1),
+                "unit": "µm" if micrometres else "px",
+                "share": vessel.share,
+                "main": vessel.is_main,
+                "state": vessel.state,
+                "walls_by_hand": bool(vessel.site and vessel.site.walls),
+                **dict(zip(places, line[[0, -1]].ravel().tolist(), strict=True)),
+            }
+        )
+    return rows
 
 
 def _cell(value: Any) -> Any:

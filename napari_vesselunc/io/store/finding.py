@@ -99,7 +99,7 @@ def read_all(paths: Iterable[Path]) -> list[Saved]:
 
 def _goes_on_from(later: Document, earlier: Document) -> bool:
     is_longer = later.reading.id == earlier.reading.id and len(later.log) > len(earlier.log)
-    return is_longer and later.log[: len(earlier.log)] == earlier.log
+    return is_longer and later.begins_with(earlier)
 
 
 def edit_time(document: Document, place: int) -> datetime:

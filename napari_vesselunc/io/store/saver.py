@@ -119,13 +119,10 @@ class Saver:
 
     def _keep_if_different(self, path: Path, document: Document) -> None:
         """Rename a file that is not an earlier state of this reading."""
-        if path not in self._ours and (stamp := _stamp(path)):
-            logs = [saved.document.log for saved in read_all([path])]
-            if not logs or logs[0] != document.log[: len(logs[0])]:
-                names = (
-                    path.with_suffix(f"{EARLIER}{k}{SUFFIX}") for k in count(stamp[0] // 10**9)
-                )
-                path.rename(next(name for name in names if not name.exists()))
+        stamp = None if path in self._ours else _stamp(path)
+        if stamp and not any(document.begins_with(saved.document) for saved in read_all([path])):
+            names = (path.with_suffix(f"{EARLIER}{k}{SUFFIX}") for k in count(stamp[0] // 10**9))
+            path.rename(next(name for name in names if not name.exists()))
         self._ours.add(path)
 
 

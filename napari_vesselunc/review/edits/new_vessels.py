@@ -1,5 +1,7 @@
 """Edits that add a vessel which the candidates lack."""
 
+from dataclasses import replace
+
 import numpy as np
 from numpy.typing import NDArray
 from scipy.spatial import KDTree
@@ -8,7 +10,7 @@ from napari_vesselunc.errors import InputError
 from napari_vesselunc.graph.edits import Decision, Drawn, Edit
 from napari_vesselunc.graph.polylines import Polylines
 from napari_vesselunc.imaging.evidence import along
-from napari_vesselunc.imaging.tracing import measured_width, traced
+from napari_vesselunc.imaging.tracing import traced
 from napari_vesselunc.review.edits.sketch import (
     SNAP,
     STUB,
@@ -48,9 +50,10 @@ def _new_vessel(snapshot: Snapshot, action: str, path: NDArray) -> Edit:
     leaving, arriving = path[max(first - 3, 0)], path[min(last + 3, len(path) - 1)]
     path = path[first : last + 1]
     line = Polylines.of([maps.frame.from_photograph(path)])
-    kind, width = along(maps, line)[1].mean(), measured_width(maps, line) * sketch.scale
     edge, node = len(sketch.candidates), len(sketch.candidates.positions)
-    drawn = Drawn(edge, (node, node + 1), as_path(path), SURE, width, artery=float(kind) / 2)
+    kind = float(along(maps, line)[1].mean())
+    drawn = sketch.measured(Drawn(edge, (node, node + 1), as_path(path), SURE, 0, artery=kind / 2))
+    drawn = replace(drawn, width=float(np.median([pair[0] for pair in drawn.widths if pair])))
     covered = _covered(sketch, path)
     sketch.add(drawn, nodes=path[[0, -1]])
     sketch.decide(

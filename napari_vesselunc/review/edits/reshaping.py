@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from napari_vesselunc.errors import InputError
 from napari_vesselunc.graph.edits import Decision, Edit
 from napari_vesselunc.graph.junctions import connected
+from napari_vesselunc.imaging.field import DISC_RADIUS
 from napari_vesselunc.review.edits.sketch import (
     SNAP,
     STUB,
@@ -16,6 +17,7 @@ from napari_vesselunc.review.edits.sketch import (
     as_path,
     record,
     tidied,
+    with_one_width,
 )
 from napari_vesselunc.review.snapshot import Snapshot
 
@@ -64,7 +66,7 @@ def redraw(snapshot: Snapshot, points: NDArray) -> Edit:
             path[min(max(a, b) + 1, len(path) - 1) :],
         ]
     )
-    sketch.add(replace(old, path=as_path(tidied(snapshot, spliced))))
+    sketch.add(sketch.measured(replace(old, path=as_path(tidied(snapshot, spliced)))))
     sketch.decide(Decision(old.edge, "present", True))
     return sketch.edit
 
@@ -81,7 +83,7 @@ def set_width(snapshot: Snapshot, one_wall: NDArray, other_wall: NDArray) -> Edi
         _segment_at(sketch, (one_wall + other_wall) / 2)[0],
         past_forks=False,
     )
-    sketch.add(*(replace(record(sketch.candidates, edge), width=width) for edge in stretch))
+    sketch.add(*(with_one_width(record(sketch.candidates, edge), width) for edge in stretch))
     return sketch.edit
 
 
@@ -89,7 +91,7 @@ def place_disc(snapshot: Snapshot, centre: NDArray, edge_point: NDArray) -> Edit
     """A click moves the disc, and a drag from its centre also sets its radius."""
     anatomy, radius = anatomy_of(snapshot.candidates), float(np.hypot(*(edge_point - centre)))
     if radius < 10 * anatomy.scale:
-        radius = anatomy.disc[2] if anatomy.disc else 55 * anatomy.scale
+        radius = anatomy.disc[2] if anatomy.disc else DISC_RADIUS * anatomy.scale
     return Edit("move the disc", disc=(float(centre[0]), float(centre[1]), radius))
 
 

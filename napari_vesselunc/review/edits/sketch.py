@@ -1,16 +1,19 @@
 """Build one edit from several changes to the candidates."""
 
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
 from napari_vesselunc.errors import InputError
-from napari_vesselunc.graph.candidates import Anatomy, Candidates
+from napari_vesselunc.graph.calibres import LEAST_ERROR
+from napari_vesselunc.graph.candidates import SEGMENT_OR_LINK, Anatomy, Candidates
 from napari_vesselunc.graph.edits import ASPECTS, FREE, Decision, Drawn, Edit
 from napari_vesselunc.graph.polylines import Polylines
 from napari_vesselunc.graph.states import is_backward
 from napari_vesselunc.imaging.centrelines import smoothed
+from napari_vesselunc.imaging.widths import measure_widths
 from napari_vesselunc.review.snapshot import Snapshot
 
 SNAP, STUB = 7.0, 3.0  # frame pixels
@@ -32,6 +35,11 @@ class Sketch:
         )
         self.candidates = self.snapshot.draft.after(self.edit, 0).candidates
         self.states = np.pad(self.states, (0, len(self.candidates) - len(self.states)))
+
+    def measured(self, drawn: Drawn) -> Drawn:
+        return measured(
+            drawn, self.candidates, self.snapshot.pixels, self.snapshot.settings.weights
+        )
 
     def decide(self, *decisions: Decision) -> None:
         self.edit = replace(self.edit, decisions=self.edit.decisions + decisions)
@@ -56,8 +64,8 @@ class Sketch:
         path = Polylines.of([np.array(old.path)]).resampled(self.scale).points
         at = int(np.clip(round(distance / self.scale), 1, len(path) - 3))
         self.add(
-            replace(old, ends=(old.ends[0], node), path=as_path(path[: at + 1])),
-            replace(old, edge=new, ends=(node + 1, old.ends[1]), path=as_path(path[at + 1 :])),
+            replace(_part(old, path[: at + 1]), ends=(old.ends[0], node)),
+            replace(_part(old, path[at + 1 :]), edge=new, ends=(node + 1, old.ends[1])),
             Drawn(new + 1, (node, node + 1), as_path(path[at : at + 2]), SURE, old.width, True),
             nodes=path[at : at + 2],
         )
@@ -107,18 +115,47 @@ def as_path(points: NDArray) -> tuple:
 
 
 def record(candidates: Candidates, edge: int) -> Drawn:
-    is_link, width, *evidence = anatomy_of(candidates).edges[edge].tolist()
+    evidence = anatomy_of(candidates).edges[edge]
     source, target = candidates.ends[edge].tolist()
-    probability = float(candidates.probability[edge])
+    probability, profile = float(candidates.probability[edge]), anatomy_of(candidates).widths
     return Drawn(
         edge,
         (source, target),
         as_path(candidates.paths[edge]),
         probability,
-        width,
-        is_link,
-        *evidence,
+        **{name: evidence[name].item() for name in SEGMENT_OR_LINK.names or ()},
+        widths=()
+        if profile is None
+        else _as_widths(Polylines(profile, candidates.paths.first)[edge]),
     )
+
+
+def measured(drawn: Drawn, candidates: Candidates, pixels: NDArray | None, weights: Path) -> Drawn:
+    """Give a drawn segment its widths, as a found one has them."""
+    if pixels is None:
+        return replace(drawn, widths=())
+    line, blur = Polylines.of([np.array(drawn.path)]), anatomy_of(candidates).blur
+    return replace(
+        drawn, widths=_as_widths(measure_widths(pixels, line, candidates.scale, weights, blur)[0])
+    )
+
+
+def with_one_width(drawn: Drawn, width: float) -> Drawn:
+    """As a person set it."""
+    return replace(
+        drawn, width=width, widths=((width, round(LEAST_ERROR * width, 2)),) * len(drawn.path)
+    )
+
+
+def _as_widths(profile: NDArray) -> tuple:
+    return tuple(None if np.isnan(width) else (width, error) for width, error in profile.tolist())
+
+
+def _part(drawn: Drawn, path: NDArray) -> Drawn:
+    """With the widths of the nearest of its old points."""
+    nearest = np.linalg.norm(path[:, None] - drawn.path, axis=2).argmin(axis=1)
+    widths = tuple(drawn.widths[k] for k in nearest) if drawn.widths else ()
+    return replace(drawn, path=as_path(path), widths=widths)
 
 
 def tidied(snapshot: Snapshot, points: NDArray) -> NDArray:
