@@ -135,7 +135,7 @@ class VesselWidget(QWidget):
 
         worksheet = self.measure.worksheet.keys
 
-        def press(key: str, _layer: Layer) -> None:
+        def press(key: str) -> None:
             # A note that misses its field is no string of commands.
             is_typing = editor.view.tab == "Worklist" and not self._points_at_canvas()
             if editor.view.tab == "Measure" and self.measure.shows_worksheet and key in worksheet:
@@ -143,8 +143,8 @@ class VesselWidget(QWidget):
             elif key in keys and (not is_typing or key in self.worklist.keys or "Control" in key):
                 keys[key]()
 
-        for key in keys | worksheet:
-            layer.bind_key(key, partial(press, key), overwrite=True)
+        for key in keys | worksheet:  # napari 0.9 reads the name, which a partial lacks
+            layer.bind_key(key, lambda _layer, key=key: press(key), overwrite=True)
         self.mouse.attach(layer)
 
     def _points_at_canvas(self) -> bool:
