@@ -79,10 +79,9 @@ class Progress(QWidget):
         )
         if editor.sampling:
             state = "Paused" if editor.view.paused else "Weighing alternatives…"
-        count, edits = (
-            f"{latest.count:,} samples · " if latest and latest.count else "",
-            snapshot.draft.edit_count,
-        )
+        has_room = not editor.whereabouts  # the line holds the count or "elsewhere", not both
+        count = f"{latest.count:,} samples · " if latest and latest.count and has_room else ""
+        edits = snapshot.draft.edit_count
         saved = " saved elsewhere" if editor.whereabouts else " saved"
         self.state.setText(f"{state}\n{count}{edits} edit{'s' * (edits != 1)}{saved * bool(edits)}")
         details = [f"Proven within {snapshot.reconstruction.gap:.3%} of the best reconstruction."]
