@@ -75,6 +75,12 @@ class Candidates:
         """Photograph pixels to one pixel of the standard frame."""
         return self.anatomy.scale if self.anatomy else max(self.shape) / 768
 
+    @property
+    def profile(self) -> NDArray[np.float64]:
+        """(points of the paths, 2): width and error; NaN wherever none was measured."""
+        widths = self.anatomy.widths if self.anatomy else None
+        return np.full(self.paths.points.shape, np.nan) if widths is None else widths
+
     def artery_chance(self, marginals: Marginals | None) -> NDArray[np.float64]:
         """Give each edge's, if it is a vessel. Local evidence stands in where no sample has it."""
         assert self.anatomy

@@ -214,14 +214,13 @@ def _redrawn(candidates: Candidates, edit: Edit) -> Candidates:
         raise ValueError("drawn edges must follow the existing ones without a gap")
     widths = None
     if anatomy.widths is not None or any(drawn.widths for drawn in in_order):
-        old = np.nan * candidates.paths.points if anatomy.widths is None else anatomy.widths
         new = [
             np.array(
                 [pair or (np.nan, np.nan) for pair in drawn.widths or [None] * len(drawn.path)]
             )
             for drawn in in_order
         ]
-        widths = spliced(Polylines(old, candidates.paths.first), new).points
+        widths = spliced(Polylines(candidates.profile, candidates.paths.first), new).points
     added, sure = np.zeros(len(edit.nodes), SEGMENT_END), anatomy.confidence
     added["root"], added["arms"], added["rim"] = -3, 4, max(candidates.shape)
     anatomy = replace(

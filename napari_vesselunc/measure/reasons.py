@@ -35,11 +35,10 @@ def ruled_out(
         if anatomy.confidence and anatomy.confidence[0] < SURE_LANDMARK:
             return "the optic disc is doubtful, until a person places it"
     if anatomy and anatomy.disc and key.zone in ZONES:
-        ring = np.pi * np.diff(np.square(ZONES[key.zone]))[0] * anatomy.disc[2] ** 2
-        if areas[REGIONS.index(key.zone)] < _LEAST_IN_VIEW * ring:
+        radius = anatomy.disc[2]
+        if _share_in_view(key.zone, areas, radius) < _LEAST_IN_VIEW:
             return f"less than a third of {key.place} is in view"
-        inner = np.pi * np.diff(np.square(ZONES["B"]))[0] * anatomy.disc[2] ** 2
-        if QUANTITIES[key.name].only and areas[REGIONS.index("B")] < _MOST_OF_THE_DISC * inner:
+        if QUANTITIES[key.name].only and _share_in_view("B", areas, radius) < _MOST_OF_THE_DISC:
             return "the disc is so near the edge that main vessels are out of view"
     if gradable[REGIONS.index(key.zone)] < _LEAST_GRADABLE:
         place = key.place if key.zone in ZONES else "the image"
@@ -62,3 +61,8 @@ def lacking(key: Key, has_vessels: bool) -> str:
         case "branching_angle":
             return f"the {vessels} in {place} have no bifurcation with branches long enough"
     return f"the {vessels} in {place} are too short"
+
+
+def _share_in_view(zone: str, areas: NDArray, disc_radius: float) -> float:
+    inner, outer = ZONES[zone]
+    return areas[REGIONS.index(zone)] / (np.pi * (outer**2 - inner**2) * disc_radius**2)

@@ -43,6 +43,10 @@ class Vessel:
     site: Site | None  # the grader's word on it
 
     @property
+    def normals(self) -> NDArray[np.float64]:
+        return Polylines.of([self.line]).normals
+
+    @property
     def state(self) -> str:
         return self.site.use if self.site else "automatic"
 

@@ -4,7 +4,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from napari_vesselunc.graph.candidates import Candidates
-from napari_vesselunc.graph.polylines import Polylines
 from napari_vesselunc.gui.canvas.strokes import WHITE, Strokes, chain, painted, together
 from napari_vesselunc.measure import ZONES
 from napari_vesselunc.measure.worksheet import Vessel
@@ -16,12 +15,9 @@ _CHOSEN = (120, 255, 140)
 def walls(vessels: list[Vessel], chosen: Vessel | None) -> Strokes:
     parts = []
     for vessel in [vessel for vessel in vessels if vessel.is_main or vessel is chosen]:
-        normals, colour = (
-            Polylines.of([vessel.line]).normals,
-            _CHOSEN if vessel is chosen else WHITE,
-        )
+        colour = _CHOSEN if vessel is chosen else WHITE
         for offset in wall_offsets(vessel):
-            steps = chain(vessel.line + offset * normals)[vessel.measured[1:]]
+            steps = chain(vessel.line + offset * vessel.normals)[vessel.measured[1:]]
             parts.append(painted(steps, colour))
     return together(*parts)
 
@@ -33,9 +29,8 @@ def names(candidates: Candidates, vessels: list[Vessel]) -> dict[str, NDArray]:
     *centre, radius = candidates.anatomy.disc
     found = {}
     for vessel in [vessel for vessel in vessels if vessel.is_main]:  # beside its far end
-        line = Polylines.of([vessel.line])
         end = 4 * len(vessel.line) // 5
-        found[vessel.name] = line.points[end] + line.normals[end] * (
+        found[vessel.name] = vessel.line[end] + vessel.normals[end] * (
             vessel.width / 2 + 0.16 * radius
         )
     inwards = np.array([0, 1 if centre[1] < candidates.shape[1] / 2 else -1])

@@ -102,9 +102,7 @@ def result_graph(snapshot: Snapshot) -> dict[str, Any]:
         for edge, value in zip(data["edges"], values.tolist(), strict=True):
             edge[name] = value
     if anatomy:
-        widths = (np.nan * candidates.paths.points if anatomy.widths is None else anatomy.widths)[
-            :, 0
-        ]
+        widths = candidates.profile[:, 0]
         by_edge = replace(
             candidates.paths, points=np.where(np.isnan(widths), np.array(None), widths)
         )

@@ -54,10 +54,14 @@ def has_version_1_copies() -> bool:
     return bool(listing(data_folder() / "reviews"))
 
 
+def filed_as(subject: Subject) -> str:
+    """Give the name that the files of a photograph's readings begin with."""
+    return subject.path.name if subject.path else "image"
+
+
 def reading_files(subject: Subject) -> list[Path]:
     """List the files that may hold a photograph's readings, without opening them."""
-    name = subject.path.name if subject.path else "image"
-    pattern = re.compile(rf"{re.escape(name)}(\.by-[\w-]+)?{re.escape(SUFFIX)}")
+    pattern = re.compile(rf"{re.escape(filed_as(subject))}(\.by-[\w-]+)?{re.escape(SUFFIX)}")
     files = [
         folder / entry
         for folder in folders_of(subject)

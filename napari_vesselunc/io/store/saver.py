@@ -16,6 +16,7 @@ from napari_vesselunc.io.store.finding import belongs_to, read_all
 from napari_vesselunc.io.store.places import (
     EARLIER,
     backups,
+    filed_as,
     folders_of,
     reading_files,
     same_place,
@@ -61,7 +62,7 @@ class Saver:
     def _choose_places(self, document: Document) -> list[Path]:
         """The plain name, unless that is another grader's, or this grader has a file already."""
         folders, grader = folders_of(self._subject), document.reading.grader
-        name = self._subject.path.name if self._subject.path else "image"
+        name = filed_as(self._subject)
         tag = (
             f"{re.sub(r'[^a-z0-9]+', '-', grader.lower())[:20]}-{short_hash(grader.casefold())[:4]}"
         )

@@ -7,7 +7,6 @@ import numpy as np
 from napari_vesselunc.errors import InputError
 from napari_vesselunc.graph.calibres import trust
 from napari_vesselunc.graph.edits import Edit, Site, decide
-from napari_vesselunc.graph.polylines import Polylines
 from napari_vesselunc.measure.worksheet import Vessel, stretch_of
 from napari_vesselunc.review.edits.sketch import as_path
 
@@ -66,7 +65,7 @@ def wall_offsets(vessel: Vessel) -> tuple[float, float]:
         return -vessel.width / 2, vessel.width / 2
     walls = np.array(vessel.site.walls[0])
     point = np.linalg.norm(vessel.line - walls.mean(axis=0), axis=1).argmin()
-    low, high = np.sort((walls - vessel.line[point]) @ _normals(vessel)[point])
+    low, high = np.sort((walls - vessel.line[point]) @ vessel.normals[point])
     return float(low), float(high)
 
 
@@ -75,14 +74,10 @@ def place_walls(vessel: Vessel, low: float, high: float) -> Edit:
     if high - low < 0.2 * vessel.width:
         raise InputError("the walls must not meet")
     point, width = len(vessel.line) // 2, round(high - low, 3)
-    walls = as_path(vessel.line[point] + np.outer([low, high], _normals(vessel)[point]))
+    walls = as_path(vessel.line[point] + np.outer([low, high], vessel.normals[point]))
     site = replace(_site(vessel), walls=(walls,), width=(width, round(_BY_HAND * width, 3)))
     return Edit("move a wall", sites=(site,))
 
 
 def _site(vessel: Vessel) -> Site:
     return vessel.site or Site(int(vessel.edges[0]), "automatic")
-
-
-def _normals(vessel: Vessel) -> np.ndarray:
-    return Polylines.of([vessel.line]).normals
