@@ -15,6 +15,7 @@ from qtpy.QtCore import QPoint, Qt
 from qtpy.QtWidgets import QPushButton, QWidget
 from stepped import Stepped
 
+from napari_vesselunc.gui.canvas.layers import NAMES, Layers
 from napari_vesselunc.io.images.photograph import read_photograph
 
 PHANTOM = read_photograph(SAMPLES / "phantom.png").pixels
@@ -178,3 +179,15 @@ def test_a_name_switches_to_that_graders_reading(window, photograph):
     assert not app.log and "First" in app.message
     app.type(app.widget.worklist.grader, " first ")
     assert len(app.log) == 1
+
+
+@pytest.mark.parametrize(("before", "after"), [(9, 2), (2, 9)])
+def test_hidden_names_come_back_in_another_number(viewer, before, after):
+    layers = Layers(viewer, lambda _: None)
+    for count in before, 0, after:
+        layers.write({f"A{k}": np.array([k, k]) for k in range(count)})
+        layers.flush()
+    names = layers.by_name[NAMES]
+    assert names.visible
+    assert len(names.data) == after
+    assert list(names.text.values) == [f"A{k}" for k in range(after)]

@@ -176,10 +176,10 @@ class Layers:
             text = {"size": 11, "color": "white", "blending": "translucent_no_depth"}
             self._insert(NAMES, Points(ndim=2, name=NAMES, size=0.01, text=text))
         layer = self.by_name[NAMES]
+        layer.visible = bool(names)  # first: a hidden layer would look up its old points' names
         if names:
             layer.data = np.array(list(names.values()))
             layer.text.string = list(names)
-        layer.visible = bool(names)
 
     def _set_strokes(self, name: str, strokes: Strokes) -> None:
         """Written into the layer's array: a new array would make napari redo far more."""
