@@ -185,9 +185,9 @@ def test_a_name_switches_to_that_graders_reading(window, photograph):
 def test_hidden_names_come_back_in_another_number(viewer, before, after):
     layers = Layers(viewer, lambda _: None)
     for count in before, 0, after:
-        layers.write({f"A{k}": np.array([k, k]) for k in range(count)})
+        layers.write({f"{k} of {count}": np.array([k, k]) for k in range(count)})
         layers.flush()
     names = layers.by_name[NAMES]
     assert names.visible
     assert len(names.data) == after
-    assert list(names.text.values) == [f"A{k}" for k in range(after)]
+    assert list(names.text.values) == [f"{k} of {after}" for k in range(after)]
