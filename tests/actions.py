@@ -3,7 +3,7 @@
 import numpy as np
 
 from napari_vesselunc.graph.edits import Edit
-from napari_vesselunc.review.edits import gestures, new_vessels, reshaping, sweep
+from napari_vesselunc.review.edits import gestures, grafts, new_vessels, reshaping, sweep
 
 
 def random_action(snapshot, rng):
@@ -13,11 +13,12 @@ def random_action(snapshot, rng):
     stroke[0] = point
     on_edges = [gestures.accept, gestures.reject, gestures.free, gestures.toggle]
     on_edges += [gestures.swap_kind, gestures.reverse, gestures.lock_tree]
-    on_points = [new_vessels.trace, reshaping.join, reshaping.set_width, reshaping.place_disc]
+    on_edges += [gestures.swap_kind_onwards, gestures.reject_branch]
+    on_points = [new_vessels.trace, grafts.join, reshaping.set_width, reshaping.place_disc]
     on_strokes = [new_vessels.freehand, reshaping.redraw, gestures.reject_in_lasso]
     choices = [(make, edge) for make in on_edges] + [(make, *stroke[:2]) for make in on_points]
     choices += [(make, stroke) for make in on_strokes] + [(reshaping.cut, point)]
-    choices += [(sweep.confirm_region, int(rng.integers(16)))]
+    choices += [(sweep.confirm, (stops := sweep.stops(snapshot))[rng.integers(len(stops))])]
     choices += [(lambda _, action: Edit(action), action) for action in ("undo", "undo", "redo")]
     remarks = [
         {"note": "hazy"},

@@ -15,7 +15,7 @@ from napari_vesselunc.graph.edits import Edit, Site
 from napari_vesselunc.io.costs_file import read_costs
 from napari_vesselunc.io.exports.graph_json import provenance
 from napari_vesselunc.io.review_file import encoded, read_review
-from napari_vesselunc.review.document import Reading, Subject, Visit
+from napari_vesselunc.review.document import Reading
 from napari_vesselunc.review.edits.sketch import record
 
 FIXTURES = Path(__file__).parent / "fixtures"
@@ -76,7 +76,7 @@ def test_a_learned_model_of_version_1_and_what_a_review_was_made_with(tmp_path):
     assert (made["costs"], made["vessels"]) == ("costs-1.json", "network") and made["weights"]
 
 
-def test_widths_sites_graders_and_visits_are_kept(phantom_review, tmp_path):
+def test_widths_sites_and_graders_are_kept(phantom_review, tmp_path):
     review, site = phantom_review, Site(3, "confirmed", ((1, 2), (3, 4)), (((5, 6), (7, 8)),))
     drawn = record(review.candidates, 3)
     review.apply(
@@ -87,11 +87,10 @@ def test_widths_sites_graders_and_visits_are_kept(phantom_review, tmp_path):
         )
     )
     reading = Reading("c", "Third", "adjudicator", ("a", "b"))
-    visits = (Visit(Subject("2026.png", fingerprint="f"), "d", "2026-05-01", ((1, 2, 3, 4),)),)
-    change_document(review, reading=reading, visits=visits)
+    change_document(review, reading=reading)
     save_review(review, path := tmp_path / "a.vesselunc")
     again = read_review(path)
-    assert (again.reading, again.visits, again.draft.sites) == (reading, visits, {3: site})
+    assert (again.reading, again.draft.sites) == (reading, {3: site})
     edited = again.draft.candidates
     measured = (edited.anatomy.widths == (4.5, 0.25)).all(axis=1)
     assert edited.paths.owner[measured].tolist() == [3] * (len(drawn.path) - 1)

@@ -13,7 +13,7 @@ from napari_vesselunc.graph.calibres import edge_widths
 from napari_vesselunc.graph.edits import VEIN, Draft, Edit
 from napari_vesselunc.graph.junctions import connected
 from napari_vesselunc.review.conflicts import ConflictError
-from napari_vesselunc.review.edits import gestures, new_vessels, reshaping, sweep
+from napari_vesselunc.review.edits import gestures, grafts, new_vessels, reshaping, sweep
 from napari_vesselunc.review.questions.alternatives import alternatives, exemplars, within
 from napari_vesselunc.review.questions.compare import disagreements
 from napari_vesselunc.review.questions.queue import Queue
@@ -112,7 +112,7 @@ def test_cut_then_join(phantom_review):
     assert other_half not in connected(
         review.candidates, review.reconstruction.states, edge, past_forks=False
     )
-    review.apply(reshaping.join(review.snapshot, *review.candidates.paths[other_half + 1]))
+    review.apply(grafts.join(review.snapshot, *review.candidates.paths[other_half + 1]))
     assert other_half in connected(
         review.candidates, review.reconstruction.states, edge, past_forks=False
     )
@@ -213,12 +213,12 @@ def test_alternatives_for_a_whole_image_claim_no_certainty(sample_review):
 
 def test_replacing_lifts_only_the_decisions_in_conflict(sample_review):
     review, edge = sample_review, longest(sample_review)
-    for region in range(sweep.REGION_COUNT):
-        review.apply(sweep.confirm_region(review.snapshot, region))
+    for stop in sweep.stops(review.snapshot):
+        review.apply(sweep.confirm(review.snapshot, stop))
     before, was_vein = review.snapshot.draft.values, review.reconstruction.vein[edge]
     tree = connected(review.candidates, review.reconstruction.states, edge, past_forks=True)
     with pytest.raises(ConflictError) as caught:
-        review.apply(gestures.swap_kind(review.snapshot, edge))
+        review.apply(decide("other kind", [edge], vein=not was_vein))
     review.apply(caught.value.remedy)
     edges, aspects = np.nonzero(review.snapshot.draft.values != before)
     assert set(edges) <= set(tree) and set(aspects) == {VEIN}

@@ -127,8 +127,8 @@ def test_intervals_narrow_with_a_review_and_widen_with_blur(sample_review):
         )
         > before
     )
-    for region in range(sweep.REGION_COUNT):
-        sample_review.apply(sweep.confirm_region(sample_review.snapshot, region))
+    for stop in sweep.stops(sample_review.snapshot):
+        sample_review.apply(sweep.confirm(sample_review.snapshot, stop))
     assert reach(settle(sample_review)) < before
 
 

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from napari_vesselunc.errors import InputError
 from napari_vesselunc.graph.candidates import SEGMENT_END, SEGMENT_OR_LINK, Candidates
+from napari_vesselunc.graph.carried import Carried
 from napari_vesselunc.graph.polylines import Polylines
 from napari_vesselunc.graph.states import States, is_vein
 
@@ -68,17 +69,29 @@ class Edit:
     fovea: Point | None = None
     sites: tuple[Site, ...] = ()
     unsure: tuple[int, ...] = ()  # edges of a question answered "cannot tell"
-    inspected: tuple[int, ...] = ()  # regions of the sweep
+    settles: tuple[str, ...] = ()  # questions and stops of the sweep that it is done with
+    inspected: tuple[int, ...] = ()  # in format version 1: cells of a 4 × 4 sweep
+    reach: tuple[int, ...] | None = None  # edges that were shown as changing; None for any
+    holds: tuple[tuple[int, int], ...] = ()  # edges, each with the state that it keeps, or FREE
+    confirms: bool = False  # it left the trees as they were
     status: str | None = None
     note: str | None = None
     micrometres: float | None = None  # 0 withdraws a size that was typed
+    carried: Carried | None = None  # from other visits; it replaces what was carried before
     who: str = ""
     when: str = ""
 
     @property
     def is_remark(self) -> bool:
-        """Whether it sets the status, the note or the pixel size, and so is no correction."""
-        return (self.status, self.note, self.micrometres) != (None, None, None)
+        """Whether it sets a status, a note, a pixel size or carried evidence."""
+        return (self.status, self.note, self.micrometres, self.carried) != (None,) * 4
+
+    @property
+    def is_correction(self) -> bool:
+        """Whether it changed the trees, a landmark or what is measured."""
+        is_confirmation = self.confirms or self.action.startswith("confirm")
+        parts = self.decisions, self.drawn, self.disc, self.fovea, self.sites
+        return any(parts) and not is_confirmation
 
 
 def decide(
@@ -131,24 +144,29 @@ class Draft:
     candidates: Candidates
     values: NDArray[np.int8]  # (edges, ASPECTS): 0, 1 or FREE
     authors: NDArray[np.int64]  # the same shape: the deciding edit's place in the log
+    held: NDArray[np.int8]  # by edge: the state that the reconstruction keeps, or FREE
     sites: dict[int, Site] = field(default_factory=dict)
     unsure: frozenset[int] = frozenset()
+    settled: frozenset[str] = frozenset()
     inspected: frozenset[int] = frozenset()
     status: str = STATUSES[0]
     note: str = ""
     micrometres: float = 0  # as typed
     edit_count: int = 0  # without remarks
+    corrections: int = 0
+    carried: Carried = field(default_factory=Carried)
 
     @classmethod
     def of(cls, candidates: Candidates) -> "Draft":
         shape = (len(candidates), len(ASPECTS))
-        return cls(candidates, np.full(shape, FREE, np.int8), np.full(shape, FREE))
+        values = np.full(shape, FREE, np.int8)
+        return cls(candidates, values, np.full(shape, FREE), values[:, 0].copy())
 
     def after(self, edit: Edit, place: int) -> "Draft":
         """Apply the edit that stands at `place` in the log."""
         candidates = _redrawn(self.candidates, edit)
         blank, known = Draft.of(candidates), len(self.values)
-        values, authors = blank.values, blank.authors
+        values, authors, held = blank.values, blank.authors, blank.held
         values[:known], authors[:known] = self.values, self.authors
         values[np.isin(authors, edit.replaces)] = FREE
         for edge, aspect, value in edit.decisions:
@@ -156,24 +174,35 @@ class Draft:
                 raise InputError(f"there is no edge {edge}")
             cell = edge, ASPECTS.index(aspect)
             values[cell], authors[cell] = FREE if value is None else value, place
+        if edit.reach is not None or not (
+            edit.decisions or edit.drawn or edit.disc or edit.carried
+        ):
+            held[:known] = self.held
+        for edge, state in edit.holds:
+            held[edge] = state
         if any(not 0 <= site.edge < len(values) for site in edit.sites):
             raise InputError("a measurement site names no edge")
         return Draft(
             candidates,
             values,
             authors,
+            held,
             self.sites | {site.edge: site for site in edit.sites},
             self.unsure.union(edit.unsure),
+            self.settled.union(edit.settles),
             self.inspected.union(edit.inspected),
             edit.status if edit.status in STATUSES else self.status,
             self.note if edit.note is None else edit.note,
             self.micrometres if edit.micrometres is None else edit.micrometres,
             self.edit_count + (not edit.is_remark and edit.action != "status"),
+            self.corrections + edit.is_correction,
+            edit.carried or self.carried,
         )
 
     def decides_as(self, other: "Draft") -> bool:
         """Whether both give the same model."""
-        return self.candidates is other.candidates and np.array_equal(self.values, other.values)
+        is_same = self.candidates is other.candidates and np.array_equal(self.values, other.values)
+        return is_same and self.carried is other.carried and np.array_equal(self.held, other.held)
 
     def allowed(self, counting: NDArray | bool = True) -> NDArray[np.bool_]:
         """Give the (edges, states) that obey the decisions for which `counting` is true."""

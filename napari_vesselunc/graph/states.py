@@ -25,6 +25,11 @@ def undirected(states: NDArray, kinds: int) -> NDArray[np.int8]:
     return np.array([0, *range(1, kinds + 1), *range(1, kinds + 1)], np.int8)[states]
 
 
+def with_kind(states: NDArray, vein: bool) -> NDArray[np.int8]:
+    """Make the retina model's selected edges all veins or all arteries, in the same directions."""
+    return (np.array([0, 1, 1, 3, 3])[states] + vein * (states > 0)).astype(np.int8)
+
+
 def by_direction_and_kind(table: NDArray, kinds: int) -> NDArray:
     """Unfold (..., states) into (..., 2 directions, kinds), leaving out the state "off"."""
     return table[..., 1:].reshape(*table.shape[:-1], 2, kinds)

@@ -64,7 +64,7 @@ class ReviewTab(QWidget):
         self.card.setVisible(bool(self.question or (view.asking and self.card.isVisible())))
         self._confirm.setEnabled(view.region is not None)
         seen = (
-            f"{len(snapshot.draft.inspected)} of {sweep.REGION_COUNT} regions inspected"
+            f"{len(snapshot.draft.inspected)} of {len(sweep.stops(snapshot))} regions inspected"
             if snapshot
             else ""
         )
@@ -118,15 +118,17 @@ class ReviewTab(QWidget):
         self._go_on()
 
     def confirm_region(self) -> None:
-        if self._editor.view.region is not None:
-            self._editor.edit(partial(sweep.confirm_region, region=self._region))
+        if self._editor.view.region is not None and self._editor.snapshot:
+            self._editor.edit(
+                partial(sweep.confirm, stop=sweep.stops(self._editor.snapshot)[self._region])
+            )
             self._go_on()
 
     def _go_on(self) -> None:
         if not (snapshot := self._editor.snapshot):
             return
         boxes, start = (
-            sweep.regions(snapshot),
+            [stop.box for stop in sweep.stops(snapshot)],
             0 if self._editor.view.region is None else self._region + 1,
         )
         ahead = [k for k in range(start, len(boxes)) if k not in snapshot.draft.inspected]

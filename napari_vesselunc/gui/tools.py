@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from napari_vesselunc.editor.editor import Editor
 from napari_vesselunc.editor.view import SELECT
 from napari_vesselunc.graph.edits import Edit
-from napari_vesselunc.review.edits import gestures, new_vessels, reshaping
+from napari_vesselunc.review.edits import gestures, grafts, new_vessels, reshaping
 from napari_vesselunc.review.snapshot import Snapshot
 
 
@@ -34,7 +34,7 @@ TOOLS = {
         "B", 0, "Drag along the missed vessel, from where it branches off.", new_vessels.freehand
     ),
     "Cut": Tool("C", 1, "Click where a vessel should be cut.", lambda r, p: reshaping.cut(r, p[0])),
-    "Join": Tool("J", 2, "Click the two ends to join.", lambda r, p: reshaping.join(r, *p)),
+    "Join": Tool("J", 2, "Click the two ends to join.", lambda r, p: grafts.join(r, *p)),
     "Redraw": Tool("E", 0, "Drag along the right course of a segment.", reshaping.redraw),
     "Width": Tool(
         "I",

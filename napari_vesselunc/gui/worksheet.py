@@ -14,7 +14,8 @@ from napari_vesselunc.graph.edits import Edit
 from napari_vesselunc.gui.controls import QUIET, Label, button, column, row
 from napari_vesselunc.io.exports.strips import REACH, strip
 from napari_vesselunc.measure.worksheet import Vessel
-from napari_vesselunc.review.edits import sites
+from napari_vesselunc.review.edits import gestures, sites
+from napari_vesselunc.review.snapshot import Deferred
 
 _TRIM = 5  # points that one key takes off the stretch
 _STATES = {"automatic": "", "confirmed": "confirmed", "excluded": "excluded", "branches": "trunk"}
@@ -104,7 +105,7 @@ class Worksheet(QWidget):
             "Down": lambda: self._go_to(self._place + 1),
             "Up": lambda: self._go_to(self._place - 1),
             "Enter": self._confirm,
-            "K": partial(self._edit, sites.swap_kind),
+            "K": partial(self._edit, _of_other_kind),
             "X": partial(self._edit, sites.exclude),
             "T": partial(self._edit, lambda vessel: sites.use_trunk(vessel, self._vessels)),
             "B": partial(self._edit, sites.use_branches),
@@ -176,6 +177,11 @@ class Worksheet(QWidget):
     def _edit(self, gesture: Callable[[Vessel], Edit]) -> None:
         if vessel := self.vessel:
             self._editor.apply(partial(gesture, vessel))
+
+
+def _of_other_kind(vessel: Vessel) -> Edit:
+    action = "artery" if vessel.kind == "vein" else "vein"
+    return Deferred(action, make=partial(gestures.swap_kind, edge=int(vessel.edges[0])))
 
 
 def _trimmed(from_start: int, from_end: int, vessel: Vessel) -> Edit:

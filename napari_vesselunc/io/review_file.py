@@ -19,7 +19,7 @@ from napari_vesselunc.io.costs_file import usable
 from napari_vesselunc.io.files import legible, short_hash
 from napari_vesselunc.io.node_link import NodeId, from_node_link
 from napari_vesselunc.io.records import Record, checked, read_json, require_format
-from napari_vesselunc.review.document import Document, Provenance, Reading, Subject, Visit
+from napari_vesselunc.review.document import Document, Provenance, Reading, Subject
 
 SUFFIX, FORMAT, VERSION = ".vesselunc", "vesselunc-review", 2
 _WHAT = "a saved review"
@@ -61,7 +61,6 @@ class _Header(_Whole):
     photograph: Subject
     reading: Reading
     made: Provenance
-    visits: tuple[Visit, ...] = ()
     costs: Costs | None
     log: tuple[Edit, ...]
     states: list[Annotated[int, Field(ge=0, le=4)]]
@@ -87,7 +86,7 @@ def as_document(data: Any) -> Document:
         states = np.minimum(file.states, 2 * edited.kinds).astype(np.int8).reshape(len(edited))
     except (AttributeError, IndexError, KeyError, TypeError, ValueError):
         raise InputError("the review is damaged: its parts do not fit together") from None
-    return replace(document, states=states, reading=file.reading, visits=file.visits)
+    return replace(document, states=states, reading=file.reading)
 
 
 def encoded(document: Document) -> bytes:
@@ -99,7 +98,6 @@ def encoded(document: Document) -> bytes:
         photograph=replace(document.subject, path=path and Path(legible(path))),
         reading=document.reading,
         made=replace(document.provenance, costs=legible(document.provenance.costs)),
-        visits=document.visits,
         costs=document.costs,
         log=document.log,
         states=document.states.tolist(),

@@ -51,16 +51,6 @@ class Reading:
     based_on: tuple[str, ...] = ()  # the readings that it was copied from, or adjudicates
 
 
-@dataclass(frozen=True)
-class Visit:
-    """A link to another photograph of the same eye."""
-
-    photograph: Subject
-    reading: str | None = None
-    date: str | None = None
-    points: tuple[tuple[float, float, float, float], ...] = ()  # row and column here, then there
-
-
 @dataclass(frozen=True, eq=False)
 class Document:
     subject: Subject
@@ -71,7 +61,6 @@ class Document:
     log: tuple[Edit, ...] = ()  # only grows: undo and redo are records too
     states: States | None = None  # the reconstruction last shown
     reading: Reading = field(default_factory=Reading)
-    visits: tuple[Visit, ...] = ()
 
     @classmethod
     def of(

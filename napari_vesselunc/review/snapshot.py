@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from napari_vesselunc.errors import InputError
 from napari_vesselunc.graph.candidates import Candidates
-from napari_vesselunc.graph.edits import STATUSES, Draft, Edit
+from napari_vesselunc.graph.edits import FREE, STATUSES, Draft, Edit
 from napari_vesselunc.graph.model import MAX_DEGREE, Model, paper_model
 from napari_vesselunc.graph.results import Marginals, Reconstruction
 from napari_vesselunc.graph.retina import Costs, retina_terms
@@ -27,6 +27,8 @@ from napari_vesselunc.inference.sampling.gibbs import gibbs_marginals
 from napari_vesselunc.inference.sampling.perturb import perturbation_marginals
 from napari_vesselunc.review.conflicts import conflict, contradicting_edges
 from napari_vesselunc.review.document import Document
+from napari_vesselunc.review.holding import holding, holds_after
+from napari_vesselunc.review.trees import Trees, trees_of
 from napari_vesselunc.settings import MAP_GAP, SAMPLE_GAP, Settings, core_count
 
 _QUICK_STEPS = 8
@@ -34,6 +36,13 @@ _QUICK_STEPS = 8
 
 def no_maps() -> Maps:
     raise InputError("this needs the photograph, which was not found")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Deferred(Edit):
+    """An edit that draws, and so is worked out anew for the review that it is applied to."""
+
+    make: Callable[["Snapshot"], Edit]
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,16 +63,18 @@ class Snapshot:
     def of(cls, document: Document, settings: Settings) -> "Snapshot":
         """Solve a document quickly, starting from the reconstruction that it holds."""
         draft, states = document.draft, document.states
-        free = _free_model(draft.candidates, document.costs)
+        free = draft.carried.added_to(_free_model(draft.candidates, document.costs))
         model = free.restricted(draft.allowed())
         if not has_solution(model):
             names = ", ".join(map(draft.candidates.edge_name, contradicting_edges(free, draft)))
             raise InputError(f"the fixed values of these edges cannot all hold: {names}")
-        start = None
+        start, steady = None, holding(model, draft.held)
+        if not has_solution(steady):
+            raise InputError("the review is damaged: its parts do not fit together")
         if states is not None:
-            saved = Reconstruction(states, model.kinds, energy(model, states), -np.inf)
+            saved = Reconstruction(states, model.kinds, energy(steady, states), -np.inf)
             start = Decomposition(saved, np.zeros((2, 1)))
-        found = decompose(model, MAP_GAP, _QUICK_STEPS, start)
+        found = decompose(steady, MAP_GAP, _QUICK_STEPS, start)
         if start and draft.status == "done" and np.isfinite(start.best.energy):
             # Frozen, even if a better one turns up.
             found = found._replace(best=replace(start.best, lower_bound=found.best.lower_bound))
@@ -82,6 +93,10 @@ class Snapshot:
         return self.solution.best
 
     @property
+    def trees(self) -> Trees:
+        return trees_of(self.candidates, self.reconstruction)
+
+    @property
     def marginals(self) -> Marginals | None:
         """From the sampler that the settings name."""
         return self.by_sampler.get(self.settings.sampler)
@@ -96,6 +111,8 @@ class Snapshot:
 
     def after(self, edit: Edit) -> "Snapshot":
         """Sign an edit and solve again, quickly. A `ConflictError` says how to force it."""
+        if isinstance(edit, Deferred):
+            edit = replace(edit.make(self), action=edit.action, settles=edit.settles)
         now = datetime.now(UTC).isoformat(timespec="milliseconds")
         edit = replace(edit, who=self.settings.grader or getpass.getuser(), when=now)
         if edit.status not in (None, *STATUSES):
@@ -112,23 +129,45 @@ class Snapshot:
             return changed.with_solution(self.solution)
 
         free = self.free_model
-        if draft.candidates is not self.candidates:
-            free = _free_model(draft.candidates, document.costs)
-        model = free.restricted(draft.allowed())
-        if edit.action in ("undo", "redo") and (earlier := self.shown.get(document.cursor)):
-            solution = self.solution._replace(best=earlier)
-        elif has_solution(model):
-            solution = decompose(model, MAP_GAP, _QUICK_STEPS, self.solution, polish=False)
-        else:
+        if draft.candidates is not self.candidates or draft.carried is not self.draft.carried:
+            free = draft.carried.added_to(_free_model(draft.candidates, document.costs))
+        model, is_step = free.restricted(draft.allowed()), edit.action in ("undo", "redo")
+        changed = replace(changed, free_model=free, model=model, by_sampler={})
+        if is_step and (earlier := self.shown.get(document.cursor)):
+            return changed.with_solution(self.solution._replace(best=earlier))
+        if not has_solution(model):
             raise conflict(free, draft, document.log)
-        return replace(changed, free_model=free, model=model, by_sampler={}).with_solution(solution)
+        held, states = draft.held, self.reconstruction.states
+        if edit.reach is None or not self.candidates.anatomy:
+            steady = holding(model, held)
+        else:
+            held, steady = holds_after(edit, draft, model, self.trees, states)
+        solution = decompose(steady, MAP_GAP, _QUICK_STEPS, self.solution, polish=False)
+        if not is_step:
+            is_kept = np.array_equal(solution.best.states, states) and not edit.sites
+            edit = replace(edit, confirms=is_kept and not (edit.drawn or edit.disc or edit.fovea))
+            changed = replace(changed, document=self._recording(edit, document, held))
+        return changed.with_solution(solution)
+
+    def _recording(self, edit: Edit, document: Document, held: NDArray) -> Document:
+        """Complete the log's last edit with what came of it, so that the log alone restores it."""
+        if edit.reach is not None:
+            before = np.pad(self.draft.held, (0, len(held)), constant_values=FREE)[: len(held)]
+            edges = np.flatnonzero(held != before)
+            holds = tuple(zip(edges.tolist(), held[edges].tolist(), strict=True))
+            edit = replace(edit, reach=(), holds=holds)
+        corrections = self.draft.corrections + edit.is_correction
+        draft = replace(document.draft, held=held, corrections=corrections)
+        return replace(
+            document, steps=(*document.steps[:-1], draft), log=(*document.log[:-1], edit)
+        )
 
     def proof(self, cuts: Cuts, stop: Callable[[], bool] = never) -> Decomposition:
         """Close the reconstruction's gap. `cuts` carries cycle constraints between calls."""
         gap = MAP_GAP if self.settings.gap is None else self.settings.gap
         if self.reconstruction.gap <= gap or self.draft.status == "done":
             return self.solution
-        return solve(self.model, gap, self.solution, cuts, stop)
+        return solve(holding(self.model, self.draft.held), gap, self.solution, cuts, stop)
 
     def sample(
         self, sampler: str, checkpoint: Callable[[], object] = never, spare_cores: int = 0

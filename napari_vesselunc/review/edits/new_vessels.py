@@ -11,6 +11,7 @@ from napari_vesselunc.graph.edits import Decision, Drawn, Edit
 from napari_vesselunc.graph.polylines import Polylines
 from napari_vesselunc.imaging.evidence import along
 from napari_vesselunc.imaging.tracing import traced
+from napari_vesselunc.review.edits.grafts import hang
 from napari_vesselunc.review.edits.sketch import (
     SNAP,
     STUB,
@@ -21,23 +22,33 @@ from napari_vesselunc.review.edits.sketch import (
     tidied,
 )
 from napari_vesselunc.review.snapshot import Snapshot
+from napari_vesselunc.review.trees import Trees
 
 
 def trace(snapshot: Snapshot, start: NDArray, stop: NDArray) -> Edit:
     """A missed vessel, along the image evidence between two clicks."""
     anatomy_of(snapshot.candidates)
-    return _new_vessel(snapshot, "trace", traced(snapshot.maps(), start, stop))
+    return new_vessel(snapshot, "trace", traced(snapshot.maps(), start, stop))
 
 
 def freehand(snapshot: Snapshot, points: NDArray) -> Edit:
-    return _new_vessel(snapshot, "draw", tidied(snapshot, points))
+    return new_vessel(snapshot, "draw", tidied(snapshot, points))
 
 
-def _new_vessel(snapshot: Snapshot, action: str, path: NDArray) -> Edit:
-    sketch, maps = Sketch(snapshot, action), snapshot.maps()
-    touching = [sketch.nearest(path[end], selected=True) for end in (0, -1)]
-    if touching[1] and not touching[0]:
-        path, touching = path[::-1], touching[::-1]
+def new_vessel(snapshot: Snapshot, action: str, path: NDArray) -> Edit:
+    """Add a vessel along (points, 2) `path`. It hangs on the trunk that it starts or ends at."""
+    sketch, maps, trees = Sketch(snapshot, action), snapshot.maps(), snapshot.trees
+    touching = [sketch.nearest(path[end], trees.on) for end in (0, -1)]
+    ranks = [
+        (trees.rooted[place[0]], trees.area[trees.tree(place[0])].sum()) if place else (False, 0)
+        for place in touching
+    ]
+    disc = anatomy_of(snapshot.candidates).disc or (0, 0, 0)
+    on_disc = np.linalg.norm(path[[0, -1]] - disc[:2], axis=1) < disc[2]
+    if (on_disc[1], ranks[1]) > (on_disc[0], ranks[0]):
+        path, touching, on_disc = path[::-1], touching[::-1], on_disc[::-1]
+    if on_disc[0]:
+        touching[0] = None  # trees start on the disc
     paths, reach = sketch.candidates.paths, STUB * sketch.scale
     around = paths.reaching(path.min(axis=0) - reach, path.max(axis=0) + reach)
     existing = paths.taking(around & (sketch.states > 0)).points
@@ -59,17 +70,28 @@ def _new_vessel(snapshot: Snapshot, action: str, path: NDArray) -> Edit:
     sketch.decide(
         Decision(edge, "present", True), *(Decision(e, "present", False) for e in covered)
     )
-    if touching[0] and (place := sketch.nearest(leaving, selected=True)):
-        sketch.link(sketch.node_at(*place), node)
+    vein = None
+    if touching[0] and (place := sketch.nearest(leaving, sketch.states > 0)):
+        vein = bool(snapshot.reconstruction.vein[place[0]])
+        sketch.link(sketch.fork_near(leaving, [edge]), node)
     # The far end joins only a loose end: touching the side of a vessel is as likely a crossing.
-    if touching[1] and (place := sketch.nearest(arriving, selected=True)):
-        ends = sketch.candidates.ends[place[0]]
-        for end in ends[
-            np.hypot(*(sketch.candidates.positions[ends] - arriving).T) < SNAP * sketch.scale
-        ][:1]:
-            if sketch.is_loose(end):
-                sketch.link(node + 1, int(end))
+    if touching[1] and (loose := _loose_end(trees, arriving, touching[0])):
+        end, segment = loose
+        vein = bool(snapshot.reconstruction.vein[segment]) if vein is None else vein
+        hang(sketch, node + 1, end, trees.tree(segment), vein)
     return sketch.edit
+
+
+def _loose_end(
+    trees: Trees, point: NDArray, trunk: tuple[int, float] | None
+) -> tuple[int, int] | None:
+    """Find a detached tree's end by a point: its node, and its segment."""
+    candidates = trees.candidates
+    detached = trees.on & ~trees.rooted & (trees.root != (trees.root[trunk[0]] if trunk else -1))
+    gaps = np.linalg.norm(candidates.positions[candidates.ends] - point, axis=2) / candidates.scale
+    gaps[~detached[:, None] | (trees.degree[candidates.ends] > 1)] = np.inf
+    edge, end = np.unravel_index(gaps.argmin(), gaps.shape)
+    return (int(candidates.ends[edge, end]), int(edge)) if gaps.min() < 2 * SNAP else None
 
 
 def _covered(sketch: Sketch, path: NDArray) -> list[int]:

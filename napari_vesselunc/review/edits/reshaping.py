@@ -10,7 +10,6 @@ from napari_vesselunc.graph.edits import Decision, Edit
 from napari_vesselunc.graph.junctions import connected
 from napari_vesselunc.imaging.field import DISC_RADIUS
 from napari_vesselunc.review.edits.sketch import (
-    SNAP,
     STUB,
     Sketch,
     anatomy_of,
@@ -22,39 +21,19 @@ from napari_vesselunc.review.edits.sketch import (
 from napari_vesselunc.review.snapshot import Snapshot
 
 
-def _segment_at(sketch: Sketch, point: NDArray) -> tuple[int, float]:
-    place = sketch.nearest(point, selected=True) or sketch.nearest(point, selected=False)
-    if not place:
-        raise InputError("there is no vessel here")
-    return place
-
-
 def cut(snapshot: Snapshot, point: NDArray) -> Edit:
     sketch = Sketch(snapshot, "cut")
-    edge, distance = _segment_at(sketch, point)
+    edge, distance = sketch.segment_at(point)
     if sketch.candidates.paths.lengths[edge] < STUB * sketch.scale:
         raise InputError("this segment is too short to cut; reject it instead")
     sketch.decide(Decision(sketch.split(edge, distance), "present", False))
     return sketch.edit
 
 
-def join(snapshot: Snapshot, one: NDArray, other: NDArray) -> Edit:
-    sketch = Sketch(snapshot, "join")
-    nodes = []
-    for point in (one, other):
-        edge, distance = _segment_at(sketch, point)
-        ends = sketch.candidates.ends[edge]
-        gaps = np.hypot(*(sketch.candidates.positions[ends] - point).T)
-        near_end = gaps.min() < SNAP * sketch.scale
-        nodes.append(int(ends[gaps.argmin()]) if near_end else sketch.node_at(edge, distance))
-    sketch.link(*nodes)
-    return sketch.edit
-
-
 def redraw(snapshot: Snapshot, points: NDArray) -> Edit:
     """A stroke replaces the part of the segment that lies between its two ends."""
     sketch, stroke = Sketch(snapshot, "redraw"), tidied(snapshot, points)
-    old = record(sketch.candidates, _segment_at(sketch, stroke[0])[0])
+    old = record(sketch.candidates, sketch.segment_at(stroke[0])[0])
     path = np.array(old.path)
     a, b = (int(np.hypot(*(path - stroke[end]).T).argmin()) for end in (0, -1))
     if a == b:
@@ -80,7 +59,7 @@ def set_width(snapshot: Snapshot, one_wall: NDArray, other_wall: NDArray) -> Edi
     stretch = connected(
         snapshot.candidates,
         snapshot.reconstruction.states,
-        _segment_at(sketch, (one_wall + other_wall) / 2)[0],
+        sketch.segment_at((one_wall + other_wall) / 2)[0],
         past_forks=False,
     )
     sketch.add(*(with_one_width(record(sketch.candidates, edge), width) for edge in stretch))
@@ -88,7 +67,10 @@ def set_width(snapshot: Snapshot, one_wall: NDArray, other_wall: NDArray) -> Edi
 
 
 def place_disc(snapshot: Snapshot, centre: NDArray, edge_point: NDArray) -> Edit:
-    """A click moves the disc, and a drag from its centre also sets its radius."""
+    """A click moves the disc, and a drag from its centre also sets its radius.
+
+    Trees start on the disc, so all of them are solved again.
+    """
     anatomy, radius = anatomy_of(snapshot.candidates), float(np.hypot(*(edge_point - centre)))
     if radius < 10 * anatomy.scale:
         radius = anatomy.disc[2] if anatomy.disc else DISC_RADIUS * anatomy.scale
@@ -97,4 +79,4 @@ def place_disc(snapshot: Snapshot, centre: NDArray, edge_point: NDArray) -> Edit
 
 def place_fovea(snapshot: Snapshot, point: NDArray) -> Edit:
     anatomy_of(snapshot.candidates)
-    return Edit("move the fovea", fovea=(float(point[0]), float(point[1])))
+    return Edit("move the fovea", fovea=(float(point[0]), float(point[1])), reach=())

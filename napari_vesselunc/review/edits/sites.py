@@ -16,12 +16,7 @@ _BY_HAND = 0.03  # the error of walls that a person placed, as a share of the wi
 def confirm(vessel: Vessel) -> Edit:
     """It is a vessel of this kind, and counts in full, in place of its trunk and branches."""
     edit = decide("confirm a vessel", vessel.edges, present=True, vein=vessel.kind == "vein")
-    return replace(edit, sites=(replace(_site(vessel), use="confirmed"),))
-
-
-def swap_kind(vessel: Vessel) -> Edit:
-    vein = vessel.kind != "vein"
-    return decide("vein" if vein else "artery", vessel.edges, present=True, vein=vein)
+    return replace(edit, reach=(), sites=(replace(_site(vessel), use="confirmed"),))
 
 
 def exclude(vessel: Vessel) -> Edit:

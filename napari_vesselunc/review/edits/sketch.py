@@ -4,7 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from napari_vesselunc.errors import InputError
 from napari_vesselunc.graph.calibres import LEAST_ERROR
@@ -16,7 +16,7 @@ from napari_vesselunc.imaging.centrelines import smoothed
 from napari_vesselunc.imaging.widths import measure_widths
 from napari_vesselunc.review.snapshot import Snapshot
 
-SNAP, STUB = 7.0, 3.0  # frame pixels
+SNAP, STUB, _FORKABLE = 7.0, 3.0, 5.0  # frame pixels
 SURE = 0.999
 
 
@@ -24,7 +24,7 @@ class Sketch:
     """An edit under construction, and the candidates as they would be after it."""
 
     def __init__(self, snapshot: Snapshot, action: str) -> None:
-        self.snapshot, self.edit = snapshot, Edit(action)
+        self.snapshot, self.edit = snapshot, Edit(action, reach=())
         self.candidates, self.states = snapshot.candidates, snapshot.reconstruction.states.copy()
         self.scale = anatomy_of(self.candidates).scale
 
@@ -44,12 +44,24 @@ class Sketch:
     def decide(self, *decisions: Decision) -> None:
         self.edit = replace(self.edit, decisions=self.edit.decisions + decisions)
 
-    def nearest(self, point: NDArray, selected: bool) -> tuple[int, float] | None:
+    def hold(self, edges: ArrayLike, states: ArrayLike) -> None:
+        holds = zip(np.asarray(edges).tolist(), np.asarray(states).tolist(), strict=True)
+        self.edit = replace(self.edit, holds=(*self.edit.holds, *holds))
+
+    def segment_at(self, point: NDArray) -> tuple[int, float]:
+        """Give the segment that is meant, and how far along it the point lies."""
+        place = self.nearest(point, self.states > 0) or self.nearest(point, True)
+        if not place:
+            raise InputError("there is no vessel here")
+        return place
+
+    def nearest(
+        self, point: NDArray, among: NDArray | bool, reach: float = SNAP
+    ) -> tuple[int, float] | None:
         """The segment within reach of a point, and how far along it the point lies."""
-        paths, usable = self.candidates.paths, ~self.candidates.is_link
-        usable &= (self.states > 0) | (not selected)
+        paths, usable = self.candidates.paths, ~self.candidates.is_link & among
         distance = np.where(usable[paths.owner], np.hypot(*(paths.points - point).T), np.inf)
-        if distance.min(initial=np.inf) > SNAP * self.scale:
+        if distance.min(initial=np.inf) > reach * self.scale:
             return None
         edge = int(paths.owner[index := distance.argmin()])
         return edge, float(np.hypot(*paths.steps[paths.first[edge] : index].T).sum())
@@ -70,38 +82,51 @@ class Sketch:
             nodes=path[at : at + 2],
         )
         self.states[new:] = self.states[edge]
+        if self.states[edge]:
+            self.hold([edge, new, new + 1], [self.states[edge]] * 3)
         if edge < len(values := self.snapshot.draft.values):
             inherited = zip(ASPECTS, values[edge].tolist(), strict=True)
             self.decide(*(Decision(new, aspect, bool(v)) for aspect, v in inherited if v != FREE))
         return new + 1
 
-    def node_at(self, edge: int, distance: float) -> int:
-        """An end of the segment if that is near; else the upstream end of a new cut."""
-        beyond = self.candidates.paths.lengths[edge] - distance
-        if min(distance, beyond) < STUB * self.scale:
-            return int(self.candidates.ends[edge, int(beyond < distance)])
+    def fork_near(self, point: NDArray, avoiding: ArrayLike = ()) -> int:
+        """Give a node that a branch can leave from: a loose tip there, or else a new fork."""
+        candidates, others = self.candidates, ~np.isin(np.arange(len(self.states)), avoiding)
+        on, lengths = (self.states > 0) & others, candidates.paths.lengths / self.scale
+        if not (place := self.nearest(point, on) or self.nearest(point, others)):
+            raise InputError("drag from a branch to another vessel, which it comes from")
+        edge, is_turned = place[0], is_backward(self.states, 2)[place[0]]
+        heads = candidates.ends[edge, [int(not is_turned)] if on[edge] else [0, 1]]
+        for head in heads.tolist():
+            gap = np.linalg.norm(candidates.positions[head] - point) / self.scale
+            if (gap < SNAP or lengths[edge] < _FORKABLE) and self.is_loose(head, avoiding):
+                return head
+        # A segment's end may be full, or be its start; the middle of a segment never is.
+        edge, distance = self.nearest(point, on & (lengths >= _FORKABLE), 4 * SNAP) or place
+        if candidates.paths.lengths[edge] < STUB * self.scale:
+            raise InputError("this piece is too short to carry a branch; point further along it")
         link = self.split(edge, distance)
-        if self.states[edge]:  # a branch must not break the vessel that it leaves
-            self.decide(Decision(link, "present", True))
+        self.decide(Decision(link, "present", True))
         return int(self.candidates.ends[link, int(is_backward(self.states, 2)[edge])])
 
-    def link(self, a: int, b: int) -> None:
-        """Accept the link between two nodes, drawing it if there is none."""
+    def link(self, parent: int, node: int, path: NDArray | None = None) -> None:
+        """Accept the link from one node to another, drawing it if there is none."""
         candidates = self.candidates
-        matches = np.flatnonzero((np.sort(candidates.ends) == sorted((a, b))).all(axis=1))
-        edges, edge = (
-            anatomy_of(candidates).edges,
-            int(matches[0] if len(matches) else len(candidates)),
-        )
-        if a == b or (len(matches) and not candidates.is_link[edge]):
+        matches = np.flatnonzero((np.sort(candidates.ends) == sorted((parent, node))).all(axis=1))
+        edge = int(matches[0] if len(matches) else len(candidates))
+        if parent == node or (len(matches) and not candidates.is_link[edge]):
             raise InputError("choose the ends of two different segments")
         if not len(matches):
-            width = float(edges["width"][np.isin(candidates.ends, (a, b)).any(axis=1)].min())
-            self.add(Drawn(edge, (a, b), as_path(candidates.positions[[a, b]]), 0.5, width, True))
-        self.decide(Decision(edge, "present", True))
+            touching = np.isin(candidates.ends, (parent, node)).any(axis=1)
+            width = float(anatomy_of(candidates).edges["width"][touching].min())
+            line = as_path(candidates.positions[[parent, node]] if path is None else path)
+            self.add(Drawn(edge, (parent, node), line, 0.5, width, True))
+        backward = bool(self.candidates.ends[edge, 0] != parent)
+        self.decide(Decision(edge, "present", True), Decision(edge, "backward", backward))
 
-    def is_loose(self, node: int) -> bool:
-        return int((self.candidates.ends[self.states > 0] == node).sum()) <= 1
+    def is_loose(self, node: int, ignoring: ArrayLike = ()) -> bool:
+        on = (self.states > 0) & ~np.isin(np.arange(len(self.states)), ignoring)
+        return int((self.candidates.ends[on] == node).sum()) <= 1
 
 
 def anatomy_of(candidates: Candidates) -> Anatomy:

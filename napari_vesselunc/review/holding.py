@@ -1,0 +1,50 @@
+"""Keep large vessels as they are shown, outside what an edit was seen to reach.
+
+A hold binds the reconstruction alone. It is no decision: the samplers ignore it, so a vessel that
+an edit has put in doubt becomes a question instead of changing behind a person's back.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from napari_vesselunc.graph.edits import FREE, Draft, Edit
+from napari_vesselunc.graph.model import Model
+from napari_vesselunc.graph.states import States
+from napari_vesselunc.inference.map.solve import has_solution
+from napari_vesselunc.review.trees import LARGE, Trees
+
+
+def holding(model: Model, held: NDArray) -> Model:
+    """Restrict a model to the (edges,) states that are `held`."""
+    if (held == FREE).all():
+        return model
+    states = np.arange(model.allowed.shape[1])
+    return model.restricted((held[:, None] == states) | (held[:, None] == FREE))
+
+
+def holds_after(
+    edit: Edit, draft: Draft, model: Model, trees: Trees, shown: States
+) -> tuple[NDArray[np.int8], Model]:
+    """Give what to hold after an edit, and the model that does so.
+
+    `draft` and `model` include the edit. `trees` and `shown` are from before it.
+    """
+    held, known = draft.held.copy(), len(shown)
+    # A link that is left out stays free, so that what was changed can find a new parent.
+    is_large = (trees.carried >= LARGE) & (trees.on | ~trees.candidates.is_link)
+    held[:known][is_large] = shown[is_large]
+    overruled = np.flatnonzero(~model.allowed[np.arange(known), shown])
+    held[[*(edit.reach or ()), *trees.hanging(*overruled)]] = FREE
+    for edge, state in edit.holds:
+        held[edge] = state
+    held[~model.allowed[np.arange(len(held)), held]] = FREE
+    if has_solution(steady := holding(model, held)):
+        return held, steady
+    # Earlier decisions can tie more to the edit than was shown. Then its trees must give way.
+    ends = draft.candidates.ends
+    touched = np.isin(ends[:known], ends[[decision.edge for decision in edit.decisions]])
+    roots = trees.root[touched.any(axis=1) & trees.on]
+    held[:known][np.isin(trees.root, roots)] = held[known:] = FREE
+    if has_solution(steady := holding(model, held)):
+        return held, steady
+    return np.full_like(held, FREE), model
