@@ -1,6 +1,6 @@
 """The work on one input: the same function in this process, in a worker and on Dask."""
 
-from collections.abc import Generator
+from collections.abc import Callable, Generator
 from dataclasses import dataclass, replace
 from importlib.metadata import version
 from pathlib import Path
@@ -18,6 +18,7 @@ from napari_vesselunc.io.folders import LEDGER
 from napari_vesselunc.io.review_file import read_review
 from napari_vesselunc.opening import open_input
 from napari_vesselunc.review.document import Subject
+from napari_vesselunc.review.snapshot import Snapshot
 from napari_vesselunc.settings import Settings
 
 
@@ -37,21 +38,28 @@ Outcomes = Generator[tuple[Job, str], None, None]
 
 def run_job(job: Job) -> str:
     """Bring the job's folder up to date. Returns the reason for a failure."""
-    if job.problem:
-        return job.problem
-    try:
+
+    def work() -> None:
         with FileLock(job.folder / f"{LEDGER}.lock"):  # an earlier run's worker may still be here
-            ledger = read_ledger(job.folder) or Ledger(str(job.source))
-            if not _is_current(job, ledger):
-                _compute(job, ledger)
-            elif ledger.failure:
+            if not is_current(job):
+                snapshot, read = open_job(job)
+                write_job(job, settle(Review(snapshot)).snapshot, read)
+            elif (ledger := _ledger(job)).failure:
                 replace(ledger, failure="").save(job.folder)
+
+    return job.problem or failure_of(work, job.folder)
+
+
+def failure_of(work: Callable[[], object], folder: Path) -> str:
+    """Do some work for a folder. Returns the reason if it fails, or else an empty string."""
+    try:
+        work()
     except InputError as error:
         return str(error)
     except MemoryError:
         return "there is not enough memory for it"
     except OSError as error:
-        return f"{error.filename or job.folder}: {error.strerror or error}"
+        return f"{error.filename or folder}: {error.strerror or error}"
     except Exception as error:  # one input must not end a cohort
         return f"an unexpected error, please report it: {type(error).__name__}: {error}"
     return ""
@@ -59,12 +67,16 @@ def run_job(job: Job) -> str:
 
 def record_failure(job: Job, reason: str) -> None:
     """Earlier results stay. Those of a file that has changed since are renamed, as not its own."""
-    ledger = read_ledger(job.folder) or Ledger(str(job.source))
+    ledger = _ledger(job)
     if digest(job.source) not in (None, ledger.read.get(ledger.source)):
         for name in RESULT_FILES:
             keep_if_changed(job.folder / name, None)
         ledger = Ledger(str(job.source))
     replace(ledger, failure=reason).save(job.folder)
+
+
+def _ledger(job: Job) -> Ledger:
+    return read_ledger(job.folder) or Ledger(str(job.source))
 
 
 def _recipe(job: Job) -> str:
@@ -77,7 +89,9 @@ def _inputs(job: Job, fingerprint: str | None) -> Digests:
     return _digests(job.source, job.reading, job.settings.costs, job.settings.vessels, *readings)
 
 
-def _is_current(job: Job, ledger: Ledger) -> bool:
+def is_current(job: Job) -> bool:
+    """Whether the folder's results come from these settings, and from the files as they are."""
+    ledger = _ledger(job)
     return (
         ledger.recipe == _recipe(job)
         and all((job.folder / name).exists() for name in ledger.written or ())
@@ -85,15 +99,23 @@ def _is_current(job: Job, ledger: Ledger) -> bool:
     )
 
 
-def _compute(job: Job, before: Ledger) -> None:
-    source, folder = job.source, job.folder
+def open_job(job: Job) -> tuple[Snapshot, Digests]:
+    """Open the input, and note the files that it was read from."""
+    source = job.source
     read = _inputs(job, None)  # first, so that a correction made meanwhile is seen by the next run
     reading = store.Saved(job.reading, read_review(job.reading)) if job.reading else None
-    snapshot = settle(Review(open_input(source, job.settings, reading=reading).snapshot)).snapshot
+    snapshot = open_input(source, job.settings, reading=reading).snapshot
     subject = snapshot.document.subject
     read = _inputs(job, subject.fingerprint) | read
     if subject.path != source:  # a review, whose photograph may come and go
         read |= _digests(subject.path, source.parent / Path(subject.name).name)
+    return snapshot, read
+
+
+def write_job(job: Job, snapshot: Snapshot, read: Digests) -> None:
+    """Write the results and the ledger. Files that someone changed are kept aside."""
+    source, folder, subject = job.source, job.folder, snapshot.document.subject
+    before = _ledger(job)
     files, measurements = result_files(snapshot)
     row = result_row(snapshot, measurements, job.notice)
     if before.written is not None:

@@ -46,11 +46,11 @@ def run_cohort(
     try:
         check_options(settings)
         with ExitStack() as stack:
-            cluster = _cluster() if scheduler else None
+            cluster = cluster_module() if scheduler else None
             client = cluster and stack.enter_context(cluster.connect(scheduler))
             sources = find_sources(map(Path, paths), settings.vessels)
             for folder, reason in sources.unusable.items():
-                _complain(folder, reason)
+                complain(folder, reason)
             _list_passed_over(sources.passed_over, output)
             if not sources.inputs:
                 return 1
@@ -67,7 +67,7 @@ def run_cohort(
         raise InputError(f"{error.filename or output}: {error.strerror or error}") from None
 
 
-def _cluster() -> Any:
+def cluster_module() -> Any:
     try:
         return import_module("napari_vesselunc.cohort.cluster")
     except ImportError:
@@ -78,9 +78,9 @@ def _list_passed_over(reasons: dict[Path, str], output: Path) -> None:
     """Print those that may be a surprise; the file lists them all."""
     notable = [(path, why) for path, why in reasons.items() if not any(w in why for w in _ROUTINE)]
     for path, reason in notable[:_MOST_PRINTED]:
-        _complain(path, f"passed over: {reason}", sys.stdout)
+        complain(path, f"passed over: {reason}", sys.stdout)
     if (more := len(notable) - _MOST_PRINTED) > 0:
-        _complain(output / PASSED_OVER, f"lists {more} more that were passed over", sys.stdout)
+        complain(output / PASSED_OVER, f"lists {more} more that were passed over", sys.stdout)
 
 
 def _count_failures(outcomes: Outcomes, total: int) -> int:
@@ -89,13 +89,13 @@ def _count_failures(outcomes: Outcomes, total: int) -> int:
         for job, reason in outcomes:
             if reason:
                 failures += 1
-                _complain(job.source, reason)
+                complain(job.source, reason)
                 with suppress(OSError):  # often the very cause that was just reported
                     record_failure(job, reason)
             progress.update()
     return failures
 
 
-def _complain(path: Path, reason: str, stream: TextIO | None = None) -> None:
+def complain(path: Path, reason: str, stream: TextIO | None = None) -> None:
     line = f"vesselunc: {str(path).removeprefix(f'{Path.cwd()}{os.sep}')}: {reason}"
     tqdm.write("".join(c if c.isprintable() else " " for c in line), file=stream or sys.stderr)
