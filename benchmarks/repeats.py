@@ -1,7 +1,8 @@
 """Two photographs of one eye: how far their kinds, measurements and intervals agree.
 
 Each goes through the product, with 256 samples and a gap of 1%. The intervals are calibrated on
-half of the eyes and checked on the other half, both ways round.
+half of the eyes and checked on the other half, both ways round. "Reviewed" is simulated: no
+doubt is left about the tracing.
 """
 
 import sys
@@ -14,9 +15,12 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from benchmarks.common import on_all_cores, report
+from napari_vesselunc.measure.quality import GOOD
 from napari_vesselunc.measure.zones import disc_radii
 from training.datasets import repeats
 from training.intervals import KEYS, agreement, automatic, calibrate, observe
+
+_TITLES = "given", "within", "between", "interval", "reviewed", "agreeing"
 
 
 def homography(a, b):
@@ -63,9 +67,8 @@ def common_kinds(a, b):
 
 def examined(cases):
     snapshots = [automatic(case) for case in cases]
-    return list(map(observe, snapshots)), [
-        common_kinds(*pair) for pair in combinations(snapshots[:3], 2)
-    ]
+    kinds = [common_kinds(*pair) for pair in combinations(snapshots[:3], 2)]
+    return list(map(observe, snapshots)), [observe(s, settled=True) for s in snapshots], kinds
 
 
 def variation(eyes):
@@ -80,29 +83,36 @@ def variation(eyes):
 
 def main(data):
     names = list(listed := repeats(data))
-    eyes, kinds = zip(*on_all_cores(examined, listed.values()), strict=True)
-    shares = [calibrate(eyes[1 - half :: 2]) for half in (0, 1)]
-    for source in "RIDB", "Mexico":
-        places = [k for k, name in enumerate(names) if name.startswith(source)]
-        pairs, own = np.vstack([kinds[k] for k in places]), [eyes[k] for k in places]
-        text = (
-            f"{pairs[:, 1].sum() / pairs[:, 0].sum():.1%} in {np.count_nonzero(pairs[:, 0])} pairs"
-        )
-        report(f"{source}: kinds agree along", text, "≥ 98%")
-        given = np.mean([np.isfinite(shot.value) for eye in own for shot in eye], axis=0)
+    eyes, reviewed, kinds = zip(*on_all_cores(examined, listed.values()), strict=True)
+    calibrations = [calibrate(eyes[1 - half :: 2]) for half in (0, 1)]
+
+    def figures(places):
+        """By key: the share given, the CVs, the intervals' widths, and the share that agrees."""
+        given = np.mean([np.isfinite(shot.value) for k in places for shot in eyes[k]], axis=0)
         widths = [
-            np.ptp(shot.bounds(shares[k % 2]), axis=0) / shot.value
-            for k in places
-            for shot in eyes[k]
+            [np.ptp(s.bounds(calibrations[k % 2]), axis=0) / s.value for k in places for s in of[k]]
+            for of in (eyes, reviewed)
         ]
-        agreeing = np.nanmean(
-            [agreement([eyes[k] for k in places if k % 2 == h], shares[h]) for h in (0, 1)], axis=0
-        )
-        print(f"\n{source}, {len(own)} eyes: given, CV within and between, interval, agreeing")
-        for key, *figures in zip(
-            KEYS, given, *variation(own), np.nanmedian(widths, axis=0), agreeing, strict=True
-        ):
-            print(f"{key.column:<40}", *(f"{figure:>8.1%}" for figure in figures))
+        halves = [
+            agreement([eyes[k] for k in places if k % 2 == h], calibrations[h]) for h in (0, 1)
+        ]
+        spreads = variation([eyes[k] for k in places])
+        return given, *spreads, *np.nanmedian(widths, axis=1), np.nanmean(halves, axis=0)
+
+    groups = {s: [k for k, name in enumerate(names) if s in name] for s in ("RIDB", "Mexico")}
+    for source, places in groups.items():
+        common, alike = np.vstack([kinds[k] for k in places]).T
+        text = f"{alike.sum() / common.sum():.1%} in {np.count_nonzero(common)} pairs"
+        report(f"{source}: kinds agree along", text, "≥ 98%")
+    groups["both"] = range(len(eyes))
+    groups["with a photograph that is not good"] = [
+        k for k, eye in enumerate(eyes) if max(shot.poorness for shot in eye) >= GOOD
+    ]
+    for name, places in groups.items():
+        print(f"\n{name}, {len(places)} eyes")
+        print(" " * 40, *(f"{title:>8}" for title in _TITLES))
+        for key, *row in zip(KEYS, *figures(places), strict=True):
+            print(f"{key.column:<40}", *(f"{figure:>8.1%}" for figure in row))
 
 
 if __name__ == "__main__":

@@ -75,6 +75,18 @@ def test_knudtson_sorts_again_each_round_and_takes_only_the_six_widest():
     assert found["crve_B"].value == pytest.approx(16.175, abs=0.002)
 
 
+def test_a_wide_stub_with_no_measured_point_hardly_moves_the_equivalent():
+    candidates, states = exact_candidates(spokes([9, 8, 7, 6, 5, 20]))
+    anatomy, owner = candidates.anatomy, candidates.paths.owner
+    unmeasured = np.where(anatomy.edges["width"][owner, None] == 20, np.nan, anatomy.widths)
+    found = Measurer(replace(candidates, anatomy=replace(anatomy, widths=unmeasured))).measure(
+        states
+    )
+    crae = next(m.value for m in found if m.key.column == "crae_B")
+    ordinary = measured(*exact_candidates(spokes([9, 8, 7, 6, 5, 5.5])))["crae_B"].value
+    assert crae == pytest.approx(ordinary, rel=0.04)
+
+
 def test_a_half_circle():
     half = np.pi / 2 - 10 / 90  # of the angle, without the ends
     arc = Vessel(90 * np.exp(1j * np.linspace(0, np.pi, 4001)), np.zeros(4001), 5.0)

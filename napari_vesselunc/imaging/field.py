@@ -52,12 +52,33 @@ def field_outline(photograph: NDArray) -> NDArray[np.float64]:
     """Find the convex rim of the lit retina in an RGB photograph, as (n, 2) rows and columns."""
     shape = photograph.shape[:2]
     _require_room(shape, "the image")
-    skip = max(1, max(shape) // (2 * _THUMBNAIL))
-    shrink = min(1.0, _THUMBNAIL / max(shape))
-    thumbnail = _resize(_unit(photograph[::skip, ::skip]), np.multiply(shape, shrink))
-    outline = (_outline(thumbnail) + 0.5) * np.divide(shape, thumbnail.shape[:2]) - 0.5
-    _require_room((np.ptp(outline, axis=0) + 1 / shrink).astype(int), "the lit part of the image")
+    thumbnail = _thumbnail(photograph)
+    step = np.divide(shape, thumbnail.shape[:2])
+    outline = (cv2.convexHull(_rim(thumbnail))[:, 0, ::-1] + 0.5) * step - 0.5
+    _require_room((np.ptp(outline, axis=0) + step).astype(int), "the lit part of the image")
     return outline
+
+
+def is_stitched(photograph: NDArray) -> bool:
+    """Whether the rim of an RGB photograph has the two or more seams of overlapping fields.
+
+    A seam is a sharp, blunt dent. A shadow's dent is soft, that of a label is square, and those
+    beside a camera's tab lie close together.
+    """
+    thumbnail = _thumbnail(photograph)
+    rim = _rim(thumbnail)[:, 0]
+    hull, width = cv2.convexHull(rim), np.ptp(rim, axis=0).max()
+    depth = np.array([cv2.pointPolygonTest(hull, point, True) for point in rim.tolist()])
+    side = len(rim) // 60
+    near = (np.arange(len(rim))[:, None] + np.arange(-side, side + 1)) % len(rim)
+    dents = near[(depth > 0.008 * width) & (depth[near].argmax(axis=1) == side)]
+    before, apex, after = (rim[dents[:, k]] @ [1, 1j] for k in (0, side, -1))
+    angle = np.degrees(np.abs(np.angle((before - apex) / (after - apex))))
+    step = cv2.morphologyEx(thumbnail, cv2.MORPH_GRADIENT, np.ones((9, 9), np.uint8)).max(axis=2)
+    sharpness = np.quantile(step[rim[dents, 1], rim[dents, 0]], 0.2, axis=1)
+    is_sharp = sharpness > 0.35 * np.percentile(thumbnail.max(axis=2), 90)
+    seams = apex[is_sharp & (angle > 102) & (angle < 168)]
+    return bool(np.abs(seams[:, None] - seams).max(initial=0) > 0.35 * width)
 
 
 def framed(
@@ -107,8 +128,14 @@ def _resize(pixels: NDArray, shape: NDArray) -> NDArray:
     return cv2.resize(pixels, (columns, rows), interpolation=method)
 
 
-def _outline(thumbnail: NDArray) -> NDArray:
-    """Points on the convex rim of the lit retina, without borders and stamped text."""
+def _thumbnail(photograph: NDArray) -> NDArray[np.float32]:
+    shape = photograph.shape[:2]
+    skip, shrink = max(1, max(shape) // (2 * _THUMBNAIL)), min(1.0, _THUMBNAIL / max(shape))
+    return _resize(_unit(photograph[::skip, ::skip]), np.multiply(shape, shrink))
+
+
+def _rim(thumbnail: NDArray) -> NDArray:
+    """The lit retina's contour as (n, 1, 2) columns and rows, without borders and stamped text."""
     lit = thumbnail.max(axis=2)
     plain = _plain_surround(thumbnail)
     paper, surround = (
@@ -122,11 +149,11 @@ def _outline(thumbnail: NDArray) -> NDArray:
     retina = ~paper & (lit > black + 0.1 * (bright - black)) if is_dark_around else ~surround
     brush = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (21, 21))
     solid = cv2.morphologyEx(retina.astype(np.uint8), cv2.MORPH_OPEN, brush)
-    contours = cv2.findContours(solid, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
+    contours = cv2.findContours(solid, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)[0]
     if not contours:
         raise InputError("the image has no lit field of view, so it is not a fundus photograph")
     _require_one_field(cv2.drawContours(solid, contours, -1, (1,), cv2.FILLED))
-    return cv2.convexHull(max(contours, key=cv2.contourArea))[:, 0, ::-1].astype(float)
+    return max(contours, key=cv2.contourArea)
 
 
 def _require_one_field(lit: NDArray) -> None:

@@ -1,6 +1,6 @@
 """A photograph's score maps, from the vessel network in the standard frame."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import cv2
@@ -9,12 +9,14 @@ import scipy
 from numpy.typing import NDArray
 
 from napari_vesselunc.imaging.contrast import disc_bearings, local_contrast
-from napari_vesselunc.imaging.field import DISC_RADIUS, Frame, field_outline, framed
+from napari_vesselunc.imaging.field import DISC_RADIUS, Frame, field_outline, framed, is_stitched
 from napari_vesselunc.imaging.landmarks import Landmarks, find_landmarks
 from napari_vesselunc.imaging.weights import run_network
 from napari_vesselunc.settings import WEIGHTS
 
 _FRAME_SIDES = (160, 1280)  # the least and the most, whatever the eye's scale
+_LEAST_COLOUR = 0.07  # the spread of colours off their main axis, over that along it
+_MIDDLE = 448  # frame pixels
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +34,8 @@ class Maps:
     gradable: NDArray[np.float32]  # that a vessel here would be seen
     flow_row: NDArray[np.float32]  # the direction away from the root, shorter where unsure
     flow_col: NDArray[np.float32]
+    has_bright_vessels: bool = False  # as in an angiogram
+    is_stitched: bool = False  # from several fields
 
     def disc_radii(self, points: NDArray) -> NDArray[np.float64]:
         """Give the distance of (n, 2) frame points from the disc's centre; 10 with no disc."""
@@ -46,22 +50,43 @@ def score_maps(photograph: NDArray, weights: Path = WEIGHTS) -> Maps:
     landmarks = find_landmarks(photograph, outline, weights / "landmarks.onnx")
     most, least = np.ptp(outline, axis=0).max() / _FRAME_SIDES
     scale = float(np.clip(landmarks.usual_radius / DISC_RADIUS, least, most))
-    return maps_in(framed(photograph, outline, scale), landmarks, weights / "vessels.onnx")
+    maps = maps_in(framed(photograph, outline, scale), landmarks, weights / "vessels.onnx")
+    return replace(maps, is_stitched=is_stitched(photograph))
 
 
 def maps_in(frame: Frame, landmarks: Landmarks, network: Path) -> Maps:
     """Run the vessel network on a frame."""
-    lines, traits, gradable = run_network(
-        network,
-        contrast=local_contrast(frame.pixels, frame.inside),
-        bearings=disc_bearings(frame.inside.shape, _disc_in(frame, landmarks)),
-    )
+    contrast = local_contrast(frame.pixels, frame.inside)
+    bearings = disc_bearings(frame.inside.shape, _disc_in(frame, landmarks))
+    lines, traits, gradable = run_network(network, contrast=contrast, bearings=bearings)
+    bright = _is_monochrome(frame) and _negative_shows_more(contrast, lines[1], network)
     size = frame.inside.shape[::-1]
     *scores, flow_row, flow_col = (
         cv2.resize(m, size) for m in (*traits[:4], *gradable, *traits[4:])
     )
     chances = (frame.inside / (1 + np.exp(-score.clip(-20, 20))) for score in (*lines, *scores))
-    return Maps(frame, landmarks, *chances, flow_row, flow_col)  # type: ignore[call-arg]
+    return Maps(frame, landmarks, *chances, flow_row, flow_col, bright)  # type: ignore[call-arg, arg-type]
+
+
+def _is_monochrome(frame: Frame) -> bool:
+    """Grey, or of one tint."""
+    spread = np.linalg.eigvalsh(np.cov(frame.pixels[::8, ::8][frame.inside[::8, ::8]].T))
+    return bool(spread[1] < _LEAST_COLOUR**2 * spread[2])
+
+
+def _negative_shows_more(contrast: NDArray, centreline: NDArray, network: Path) -> bool:
+    """Whether the middle of the frame has far more sure vessels when light and dark are swapped.
+
+    A filter for bright lines would take exudates, scars and glints for vessels too.
+    """
+    rows, columns = (slice(max(n - _MIDDLE, 0) // 2, (n + _MIDDLE) // 2) for n in centreline.shape)
+    negative = contrast[:, rows, columns].copy()
+    negative[:3] *= -1
+    lines = run_network(
+        network, contrast=negative, bearings=disc_bearings(negative.shape[1:], None)
+    )[0]
+    bright, dark = (np.count_nonzero(odds > 1) for odds in (lines[1], centreline[rows, columns]))
+    return bool(bright > 2 * dark + _MIDDLE)
 
 
 def at(image: NDArray, points: NDArray) -> NDArray[np.float64]:

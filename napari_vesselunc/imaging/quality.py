@@ -45,19 +45,8 @@ def unusual(maps: Maps) -> str:
     """Say why numbers that assume an ordinary photograph would mislead, if they would."""
     frame = maps.frame
     extent = max(cv2.boundingRect(frame.inside.astype(np.uint8))[2:]) * frame.scale
-    if extent > _WIDEST_FIELD * maps.landmarks.usual_radius:
+    if extent > _WIDEST_FIELD * maps.landmarks.usual_radius or maps.is_stitched:
         return "the image is a montage, or has a far wider field than a fundus camera"
-    if _has_bright_vessels(frame.pixels, frame.inside):
+    if maps.has_bright_vessels:
         return "the vessels are bright, as in an angiogram"
     return ""
-
-
-def _has_bright_vessels(pixels: NDArray, inside: NDArray) -> bool:
-    """Whether bright lines outweigh dark ones. Spots, such as exudates, are no lines."""
-    level = np.log(cv2.pyrDown(pixels[..., 1]).clip(0) + np.float32(0.05))
-    smooth = cv2.GaussianBlur(level, (0, 0), 1.3)
-    down, across, mixed = (cv2.Sobel(smooth, -1, x, 2 - x) for x in (0, 2, 1))
-    mean, half_gap = (down + across) / 2, np.hypot((down - across) / 2, mixed)
-    within = cv2.erode(inside[::2, ::2].astype(np.uint8), np.ones((15, 15), np.uint8)) > 0
-    line = np.minimum(np.abs(mean), half_gap)[within] ** 3
-    return bool(line @ (mean[within] < 0) > 1.5 * line @ (mean[within] > 0))

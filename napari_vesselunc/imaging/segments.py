@@ -19,7 +19,7 @@ from napari_vesselunc.imaging.skeleton import joints, ridge_branches
 _SHORTEST = 7.0  # a shorter branch is just a part of its junction
 _RIM = 6.0  # a line that stays this near the edge of the field is that edge
 _SURE = 0.45  # a branch is cut where its score passes this, so that faint parts are decided apart
-_LONGEST_SHARED, _LONGEST_JUMP = 80.0, 44.0
+_LONGEST_SHARED, _LONGEST_JUMP = 80.0, 70.0
 _NEAR = 16.0  # ends this close need not face each other squarely
 _MAX_LINKS = MAX_DEGREE // 2  # at one end; the rest is room for edits
 

@@ -21,6 +21,7 @@ OFFSETS = np.arange(-40, 41) / 2
 
 _ALONG, _EVERY = 7, 3  # points averaged on either side, and from one estimate to the next
 _PRIOR = 10.0  # the weight of the whole image's blur, in points with an error of 10%
+_RIM = 12.0  # frame pixels; nearer the edge of the field, a cross-section runs into the surround
 _WIDE = 3.5  # frame pixels; only a wider vessel shows the blur apart from its own shape
 
 
@@ -74,7 +75,7 @@ def with_widths(candidates: Candidates, photograph: NDArray, weights: Path) -> C
 
 
 def with_profile(candidates: Candidates, widths: NDArray, blur: float | None) -> Candidates:
-    """Take (points of the segments, 2) widths and errors, but for those at junctions."""
+    """Take (points of the segments, 2) widths and errors, but for those at junctions or the rim."""
     anatomy, paths, is_link = candidates.anatomy, candidates.paths, candidates.is_link
     assert anatomy
     profile = np.full(paths.points.shape, np.nan)
@@ -86,7 +87,8 @@ def with_profile(candidates: Candidates, widths: NDArray, blur: float | None) ->
         paths.owner
     ]
     gaps = np.linalg.norm(paths.points[:, None] - paths.tips[paths.owner], axis=2)
-    profile[(gaps < reach).any(axis=1)] = np.nan
+    from_rim = anatomy.nodes["rim"][ends][paths.owner] + gaps  # at most
+    profile[((gaps < reach) | (from_rim < _RIM * candidates.scale)).any(axis=1)] = np.nan
     return replace(candidates, anatomy=replace(anatomy, widths=profile, blur=blur))
 
 

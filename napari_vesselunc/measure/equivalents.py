@@ -50,7 +50,7 @@ def site_widths(geometry: Geometry, chains: Chains, region: int) -> NDArray[np.f
             by_hand = arc // 2 if geometry.site_widths[arc // 2, 0] > 0 else by_hand
         width, variance = total / weight, min(_STRETCH / weight + _SHARED_ERROR**2, 0.25)
         # The six widest of unsure widths are too wide, so a doubtful excess is discounted.
-        doubt = max(length / weight - LEAST_ERROR**2, 0.0)
+        doubt = max(length / weight - LEAST_ERROR**2, 0.0) + max(variance - LEAST_ERROR**2, 0.0)
         width = min(width, _pooled(width, doubt, _ORDINARY, _VARIETY**2))
         first = chains.daughter[chain]
         if first >= 0:  # a short trunk is mostly junction

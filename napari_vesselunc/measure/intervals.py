@@ -35,18 +35,30 @@ def magnitude(keys: list[Key], value: NDArray) -> NDArray[np.float64]:
     return value - [QUANTITIES[key.name].least - (key.unit == "count") for key in keys]
 
 
-def bounds(keys: list[Key], value: NDArray, reach: NDArray, shares: NDArray) -> NDArray:
-    """Give (2, keys) ends, from the (2, keys) `reach` of known errors and calibrated `shares`."""
-    below, above = np.hypot(reach, shares * magnitude(keys, value))
+def bounds(
+    keys: list[Key], value: NDArray, reach: NDArray, calibration: NDArray, poorness: float = 1.0
+) -> NDArray[np.float64]:
+    """Give the (2, keys) ends of the intervals.
+
+    Args:
+        keys: What was measured.
+        value: By key.
+        reach: (2, keys): how far the known errors reach below and above it.
+        calibration: (2, keys): a factor on that reach, and the share of the value that is added.
+        poorness: How many times larger all errors are than in a good photograph.
+    """
+    factor, share = calibration
+    below, above = poorness * np.hypot(factor * reach, share * magnitude(keys, value))
     low = np.maximum(value - below, [QUANTITIES[key.name].least for key in keys])
     ends = np.array([low, value + above])
     return np.where([key.unit == "count" for key in keys], ends.round(), ends)
 
 
-def calibrated_shares(keys: list[Key]) -> NDArray[np.float64]:
-    return np.array([_calibration()[key.name][key.zone] for key in keys])
+def calibration_of(keys: list[Key]) -> NDArray[np.float64]:
+    """Give the shipped (2, keys) factors and shares."""
+    return np.array([_calibration()[key.name][key.zone] for key in keys]).T
 
 
 @cache
-def _calibration() -> dict[str, dict[str, float]]:
+def _calibration() -> dict[str, dict[str, list[float]]]:
     return json.loads(CALIBRATION.read_text(encoding="utf-8"))

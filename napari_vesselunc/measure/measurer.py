@@ -112,8 +112,8 @@ class Measurer:
         value, reach = self.estimate(states, samples)
         ends = [[None, None]] * len(value)
         if reach is not None:
-            shares = intervals.calibrated_shares(self.keys) * poorness(self.candidates)
-            ends = intervals.bounds(self.keys, value, reach, shares).T.tolist()
+            calibration, factor = intervals.calibration_of(self.keys), poorness(self.candidates)
+            ends = intervals.bounds(self.keys, value, reach, calibration, factor).T.tolist()
         known = {key[:3] for key in compress(self.keys, np.isfinite(value))}
         return [
             Measurement(key, float(number), *interval)
