@@ -1,101 +1,68 @@
-"""Error against the number of answers, for three orders of questions, with a simulated reviewer."""
+"""What answers gain, with a simulated reviewer who answers from the expert labels."""
 
 import argparse
-from itertools import pairwise
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 from benchmarks.common import PICTURES, figure, on_all_cores, report
-from benchmarks.reviewer import SimulatedReviewer, actions_to_reach, queue_of
+from benchmarks.reviewer import SimulatedReviewer, actions_to_reach
+from napari_vesselunc.review.questions.agenda import GOALS
 from training.datasets import cases
 
-COUNTS = (0, 5, 10, 20, 30, 40, 60, 100, 160, 240, 1000)  # the last is "everything"
+COUNTS = (0, 2, 5, 10, 15, 20, 30, 45, 70, 120)  # no photograph has more questions
+SCORES = ("av_by_area", "main_right", "main_rooted", "error")
 
 
-def overruled(states, edit):
-    """Only the edges asked about change."""
-    states = states.copy()
-    for edge, aspect, value in edit.decisions:
-        if aspect == "present":
-            states[edge] = (states[edge] or 1) * value
-        elif states[edge]:
-            states[edge] = 1 + value
-    return states
+def curve(case, fallible):
+    """Give (COUNTS, SCORES), the answers until the end, and the vessels shown by the first ten."""
+    reviewer = SimulatedReviewer(case, fallible)
+    review, found, given = reviewer.fresh(), [], 0
+    for count in COUNTS:
+        given += len(list(reviewer.follow(review, count - given)))
+        scores = reviewer.scores(review)
+        found.append([scores[name] for name in SCORES])
+    return found, given, sum(reviewer.vessels_shown[:10])
 
 
-def curves(case):
+def lengths_of_goals(case):
     reviewer = SimulatedReviewer(case)
-    queue, candidates = queue_of(reviewer.fresh(), 1024), reviewer.candidates
-    questions = [queue[rank] for rank in range(len(queue))]
-    replies = [reviewer.answer(question) for question in questions]
-    local = np.abs(candidates.probability - 0.5)
-    local = np.where(
-        candidates.is_link, local, np.minimum(local, np.abs(candidates.artery_chance(None) - 0.5))
-    )
-
-    def in_turn(order):
-        def answers(review):
-            for start, stop in pairwise(COUNTS):
-                if edits := [replies[k] for k in order[start:stop]]:
-                    reviewer.give(review, edits)
-                    yield from edits
-
-        return answers
-
-    orders = {
-        "ours": lambda review: reviewer.follow_queue(review, 100),
-        "local probability": in_turn(np.argsort([local[q.edges].min() for q in questions])),
-        "random": in_turn(np.random.default_rng(0).permutation(len(questions))),
-    }
-    found = {}
-    for name, answers in orders.items():
-        review = reviewer.fresh()
-        history = [(review.reconstruction.states,) * 2]
-        for edit in answers(review):
-            history.append((review.reconstruction.states, overruled(history[-1][1], edit)))
-        counts = [count for count in COUNTS if name != "ours" or count <= 100]
-        for solved in (True, False):
-            found[name, solved] = [
-                reviewer.error(history[min(n, len(history) - 1)][not solved]) for n in counts
-            ]
-    return found, len(questions)
+    return [len(list(reviewer.follow(reviewer.fresh(), COUNTS[-1], goal))) for goal in GOALS[:2]]
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
-    parser.add_argument("--split", default="test")
+    parser.add_argument("--sources", nargs="+", default=["LES-AV", "DRIVE"])
     args = parser.parse_args()
-    chosen = [case for case in cases(args.data, args.split) if case.source == "DRIVE"]
-    results, totals = zip(*on_all_cores(curves, chosen), strict=True)
-    mean = {key: np.mean([result[key] for result in results], axis=0) for key in results[0]}
-    counts, ours = [*COUNTS[:-1], max(totals)], mean["ours", True]
-    start, end = ours[0], min(errors.min() for errors in mean.values())
-    report(
-        f"error before, and after all ({np.mean(totals):.0f}) answers", f"{start:.4f}, {end:.4f}"
-    )
-    report(
-        "share of that gain made by 20 answers",
-        (start - ours[COUNTS.index(20)]) / (start - end),
-        "≥ 0.5",
-    )
-    needed = {
-        key: actions_to_reach(counts, errors, (start + end) / 2) for key, errors in mean.items()
-    }
-    picture, axes = figure(1, (7, 4.4))
-    for k, ((name, solved), errors) in enumerate(mean.items()):
-        label = name + ("" if solved else ", without re-solving")
-        report(f"actions to half of the gain: {label}", needed[name, solved])
-        axes.plot(
-            counts[: len(errors)], errors, "-" if solved else ":", color=f"C{k // 2}", label=label
-        )
-    for rival, target in (("local probability", False), "≤ 0.5"), (("random", True), "≤ 0.2"):
-        report(f"ours against {rival[0]}", needed["ours", True] / needed[rival], target)
-    axes.set(xlabel="answers by a simulated reviewer", ylabel="error", xlim=(0, 240))
-    picture.legend(frameon=False, fontsize=8, ncols=3, loc="outside lower center")
-    if args.split == "test":
-        picture.savefig(PICTURES / "guided.png")
+    picture, axes = figure(2, (9, 3.6))
+    for colour, source in enumerate(args.sources):
+        split = "test" if source == "DRIVE" else "validation"
+        chosen = [case for case in cases(args.data, split) if case.source == source]
+        lengths = np.mean(on_all_cores(lengths_of_goals, chosen), axis=0).round(1)
+        report(f"{source}: answers to reach {' and '.join(GOALS[:2])}", lengths)
+        for fallible in (False, True):
+            name = f"{source}, {'fallible' if fallible else 'exact'}"
+            results = on_all_cores(partial(curve, fallible=fallible), chosen)
+            scores, given, shown = (np.mean(part, axis=0) for part in zip(*results, strict=True))
+            before, after = scores[0], scores[COUNTS.index(10)]
+            report(f"{name}: {', '.join(SCORES)} at first", before.round(3))
+            report(f"{name}: after 10 answers, on {shown:.0f} vessels", after.round(3))
+            report(f"{name}: after all {given:.0f}", scores[-1].round(3))
+            report(f"{name}: error by area that 10 remove", 1 - (1 - after[0]) / (1 - before[0]))
+            half = (before[3] + scores[:, 3].min()) / 2
+            report(
+                f"{name}: answers to half the gain", actions_to_reach(COUNTS, scores[:, 3], half)
+            )
+            for plot, errors in zip(axes, (1 - scores[:, 0], scores[:, 3]), strict=True):
+                plot.plot(COUNTS, errors, ":" if fallible else "-", color=f"C{colour}", label=name)
+    for plot, label in zip(
+        axes, ("area of the wrong kind", "error of the whole tree"), strict=True
+    ):
+        plot.set(xlabel="answers by a simulated reviewer", ylabel=label, xlim=(0, 45), ylim=0)
+    axes[0].legend(frameon=False)
+    picture.savefig(PICTURES / "guided.png")
 
 
 if __name__ == "__main__":

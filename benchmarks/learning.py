@@ -20,7 +20,7 @@ COUNTS = (0, 5, 10, 15, 20)
 def review_one(case, weights, folder):
     reviewer = SimulatedReviewer(case, weights=weights)
     review = reviewer.fresh()
-    list(reviewer.follow_queue(review, 20))
+    list(reviewer.follow(review, 20))
     save_review(review, folder / f"{case.name}.vesselunc")
 
 
@@ -28,9 +28,9 @@ def curves(case, weights, learnt):
     reviewer, found = SimulatedReviewer(case, weights=weights), []
     for costs in (None, learnt):
         review = reviewer.fresh(costs)
-        history = [review.reconstruction.states]
-        history += [review.reconstruction.states for _ in reviewer.follow_queue(review, COUNTS[-1])]
-        found.append([reviewer.error(history[count]) for count in COUNTS])
+        history = [reviewer.scores(review)["error"]]
+        history += [reviewer.scores(review)["error"] for _ in reviewer.follow(review, COUNTS[-1])]
+        found.append([history[min(count, len(history) - 1)] for count in COUNTS])
     return found
 
 

@@ -25,7 +25,7 @@ if __name__ == "__main__":
     app.press("Z")
     picture("window")
     app.widget.tabs.setCurrentWidget(app.widget.measure)
-    app.wait(lambda: app.editor.measurements)
+    app.wait(lambda: app.editor.findings.measurements)
     picture("measure", "Down", "Down")
     picture("question", "Q")
     picture("sweep", *"WWWWWWG")

@@ -48,14 +48,14 @@ def clicks(app, rng):
 
 
 def answers(app, rng):
-    guide = app.widget.review
     for _ in range(20):
-        until(lambda: guide.question or app.press("Q"), lambda: guide.question)
+        until(lambda: app.editor.view.question or app.press("Q"), lambda: app.editor.view.question)
         idle(900)
-        chances = np.array([answer.probability for answer in guide.question.answers])
+        chances = np.array([answer.probability for answer in app.editor.view.question.answers])
         key = str(1 + rng.choice(len(chances), p=chances / chances.sum()))
         yield until(
-            lambda key=key: app.press(key), lambda: guide.question or not app.editor.view.asking
+            lambda key=key: app.press(key),
+            lambda: app.editor.view.question or not app.editor.view.asking,
         )
     app.press("Z")
 
@@ -75,11 +75,12 @@ def traces(app):
 def other_features(app):
     """Pairs of a name and milliseconds."""
     widget = app.widget
-    until(lambda: None, lambda: not app.editor.sampling)
+    until(lambda: None, lambda: not app.editor.findings.sampling)
     yield (
         "measurements",
         until(
-            lambda: widget.tabs.setCurrentWidget(widget.measure), lambda: app.editor.measurements
+            lambda: widget.tabs.setCurrentWidget(widget.measure),
+            lambda: app.editor.findings.measurements,
         ),
     )
     box = np.outer([0.4, 0.6], app.shown.draft.candidates.shape)
@@ -130,7 +131,7 @@ def session(app, name, path, heart):
             "≤ 200",
         )
         report(f"{name}: two-click trace, median ms", np.median([*traces(app)]), "≤ 100")
-    until(lambda: None, lambda: not app.editor.sampling)
+    until(lambda: None, lambda: not app.editor.findings.sampling)
     idle(1500)  # for the proof
     report(f"{name}: longest stall while editing, ms", heart.longest(), "≤ 100")
     report_features(name, other_features(app), heart)

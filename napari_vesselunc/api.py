@@ -20,6 +20,8 @@ from napari_vesselunc.io.review_file import encoded
 from napari_vesselunc.measure import Measurement
 from napari_vesselunc.opening import open_input
 from napari_vesselunc.review.measuring import measure
+from napari_vesselunc.review.questions.agenda import EVERY_VESSEL, Agenda
+from napari_vesselunc.review.questions.queue import MOST_SAMPLES, spread
 from napari_vesselunc.review.snapshot import Snapshot
 from napari_vesselunc.settings import WEIGHTS, Settings
 
@@ -122,6 +124,20 @@ def settle(review: Review) -> Review:
 def measurements(review: Review) -> list[Measurement]:
     """Measure the trees, with intervals if the review has been sampled since its last edit."""
     return measure(review.snapshot)
+
+
+def questions(review: Review, goal: str = EVERY_VESSEL) -> Agenda:
+    """Rank what to ask a person. Each question has `answers`, each with an `edit` to apply.
+
+    Args:
+        review: If it has no samples since its last edit, a few hundred are drawn.
+        goal: "calibres", "main trees" or "every vessel".
+    """
+    snapshot, marginals = review.snapshot, review.marginals
+    if not marginals or not len(marginals.samples):
+        few = replace(snapshot, settings=replace(snapshot.settings, samples=MOST_SAMPLES))
+        *_, marginals = few.sample("gibbs")
+    return Agenda(snapshot, marginals.samples[spread(len(marginals.samples), MOST_SAMPLES)], goal)
 
 
 def write_results(review: Review, folder: str | PathLike) -> list[Measurement]:

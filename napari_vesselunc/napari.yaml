@@ -10,7 +10,7 @@ contributions:
       title: Open the sample retina
       python_name: napari_vesselunc.gui.plugin:sample
     - id: napari-vesselunc.read
-      title: Open a review, a candidate graph or an ophthalmic DICOM file
+      title: Open a review, a result folder, a candidate graph or an ophthalmic DICOM file
       python_name: napari_vesselunc.gui.plugin:get_reader
     - id: napari-vesselunc.write
       title: Save a review
@@ -25,7 +25,7 @@ contributions:
   readers:
     - command: napari-vesselunc.read
       filename_patterns: ["*.vesselunc", "*.json", "*.dcm"]
-      accepts_directories: false
+      accepts_directories: true
   writers:
     - command: napari-vesselunc.write
       layer_types: [vectors]

@@ -10,6 +10,8 @@ from napari_vesselunc.errors import InputError
 MODELS = ("retina", "paper")
 SAMPLERS = ("gibbs", "perturb", "exact", "none")
 MAP_GAP, SAMPLE_GAP = 1e-4, 5e-3
+ADJUDICATOR = " (adjudicator)"
+"""Ends the name under which a person adjudicates, so that a reading of their own stays apart."""
 WEIGHTS = Path(__file__).parent / "weights"
 
 
@@ -30,6 +32,10 @@ class Settings:
     vessels: Path | None = None  # another tool's vessel map
     grader: str | None = None  # whose readings; by default the login's to edit, else the final ones
     weights: Path = WEIGHTS
+
+    @property
+    def adjudicates(self) -> bool:
+        return (self.grader or "").endswith(ADJUDICATOR)
 
     def __post_init__(self) -> None:
         for rule, holds in {

@@ -42,7 +42,7 @@ class Driver:
 
     def converge(self):
         self.settle()
-        self.wait(lambda: self.shown and not self.editor.sampling)
+        self.wait(lambda: self.shown and not self.editor.findings.sampling)
         self.settle()
 
     def on_screen(self, point):
@@ -52,11 +52,11 @@ class Driver:
             round(self.canvas.width() / 2 + across), round(self.canvas.height() / 2 + down)
         )
 
-    def move(self, point, buttons=NO_BUTTON):
+    def move(self, point, buttons=NO_BUTTON, keys=PLAIN):
         local = self.on_screen(point)
         places = QPointF(local), QPointF(self.canvas.mapToGlobal(local))
         QApplication.sendEvent(
-            self.canvas, QMouseEvent(QEvent.Type.MouseMove, *places, NO_BUTTON, buttons, PLAIN)
+            self.canvas, QMouseEvent(QEvent.Type.MouseMove, *places, NO_BUTTON, buttons, keys)
         )
         QTest.qWait(30)  # napari throttles mouse moves
 
@@ -94,11 +94,11 @@ class Driver:
         ):
             QApplication.sendEvent(self.canvas, QMouseEvent(kind, *places, LEFT, held, PLAIN))
 
-    def drag(self, points):
-        QTest.mousePress(self.canvas, LEFT, PLAIN, self.on_screen(points[0]))
+    def drag(self, points, keys=PLAIN):
+        QTest.mousePress(self.canvas, LEFT, keys, self.on_screen(points[0]))
         for point in points[1:]:
-            self.move(point, LEFT)
-        QTest.mouseRelease(self.canvas, LEFT, PLAIN, self.on_screen(points[-1]))
+            self.move(point, LEFT, keys)
+        QTest.mouseRelease(self.canvas, LEFT, keys, self.on_screen(points[-1]))
 
     def press(self, name, modifier=PLAIN):
         QTest.keyClick(self.canvas, getattr(Qt.Key, f"Key_{name}"), modifier)

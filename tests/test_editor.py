@@ -46,7 +46,7 @@ def test_a_note_keeps_the_samples(graphs):
     editor = sampling(graphs[0]).finish()
     marginals = editor.snapshot.marginals
     editor.edit(lambda _: Edit("write a note", note="hazy"))
-    assert editor.finish().snapshot.marginals is marginals and editor.questions is not None
+    assert editor.finish().snapshot.marginals is marginals and editor.findings.questions is not None
 
 
 def test_an_edit_goes_to_the_review_that_was_shown(graphs):
@@ -77,10 +77,10 @@ def test_closing_saves_what_was_asked_and_takes_no_more(graphs):
 def test_pause_stop_and_rerun(graphs):
     editor = Stepped(graphs[0], sampler="gibbs", samples=6000)
     editor.show(paused=True)
-    assert editor.finish().sampling and editor.snapshot.marginals.count < 6000
+    assert editor.finish().findings.sampling and editor.snapshot.marginals.count < 6000
     editor.stop_sampling()
     editor.show(paused=False)
-    assert not editor.finish().sampling and editor.snapshot.marginals.count < 6000
+    assert not editor.finish().findings.sampling and editor.snapshot.marginals.count < 6000
     editor.sample_again()
     assert editor.finish().snapshot.marginals.count == 6000
 
@@ -122,5 +122,7 @@ def test_any_order_ends_with_results_of_the_saved_revision(tmp_path_factory, mov
     snapshot = editor.finish().snapshot
     assert editor.rejected == Stepped(path).rejected == sorted(set(expected))
     assert (snapshot.marginals.present == 0)[editor.rejected].all() and not editor.busy
-    length = next(m.value for m in editor.measurements if m.key.column == "length_all_whole")
+    length = next(
+        m.value for m in editor.findings.measurements if m.key.column == "length_all_whole"
+    )
     assert bool(length) == snapshot.reconstruction.selected.any()

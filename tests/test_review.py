@@ -1,22 +1,18 @@
 from contextlib import suppress
-from itertools import combinations
 
 import numpy as np
 import pytest
 from actions import random_action
 from brute_force import is_valid_forest
-from conftest import SAMPLES, editable
+from conftest import SAMPLES
 from scipy.spatial.distance import cdist
 
 from napari_vesselunc import InputError, decide, reconstruct, save_review, settle
 from napari_vesselunc.graph.calibres import edge_widths
-from napari_vesselunc.graph.edits import VEIN, Draft, Edit
+from napari_vesselunc.graph.edits import VEIN, Edit
 from napari_vesselunc.graph.junctions import connected
 from napari_vesselunc.review.conflicts import ConflictError
 from napari_vesselunc.review.edits import gestures, grafts, new_vessels, reshaping, sweep
-from napari_vesselunc.review.questions.alternatives import alternatives, exemplars, within
-from napari_vesselunc.review.questions.compare import disagreements
-from napari_vesselunc.review.questions.queue import Queue
 
 
 def longest(review):
@@ -140,75 +136,6 @@ def test_random_actions_keep_a_valid_forest_that_reopens_whole(sample_review, se
     )
     assert np.array_equal(again.candidates.paths.points, review.candidates.paths.points)
     assert np.array_equal(again.snapshot.model.weights, review.snapshot.model.weights)
-
-
-def test_the_first_question_is_the_one_that_settles_most():
-    """Edges 4 and 2 move together and are long; edge 6 is as doubtful, but short."""
-    candidates = reconstruct(SAMPLES / "small_graph.json", sampler="none").candidates
-    samples = np.zeros((300, 7), np.int8)
-    samples[::2, [1, 4]] = samples[:150, 6] = samples[:, 0] = 1
-    queue = Queue(Draft.of(candidates), samples)
-    assert [sorted(queue[rank].edges) for rank in range(len(queue))] == [[1, 4], [6]]
-    assert [answer.probability for answer in queue[0].answers] == [0.5, 0.5]
-    assert Queue(Draft.of(candidates), samples, effect=samples[:, 6] * 1.0)[0].edges.tolist() == [6]
-
-
-def test_answers_hold_and_lower_the_expected_error(sample_review):
-    review = sample_review
-    queue = first = Queue(review.snapshot.draft, review.marginals.samples)
-    for rank in range(15):
-        for answer in queue[rank].answers:
-            allowed = review.snapshot.draft.after(answer.edit, 0).allowed()
-            assert allowed[np.arange(len(allowed)), answer.preview].all()
-    for _ in range(6):
-        review.apply(max(queue[0].answers, key=lambda answer: answer.probability).edit)
-        queue = Queue(review.snapshot.draft, settle(review).marginals.samples)
-    assert queue.expected_error < first.expected_error
-    review.apply(queue[0].cannot_tell)
-    later = Queue(review.snapshot.draft, settle(review).marginals.samples)
-    assert not any(np.isin(later[rank].edges, queue[0].edges).any() for rank in range(10))
-
-
-@pytest.mark.parametrize("seed", range(4))
-def test_exemplars_are_optimal(seed):
-    points = (
-        np.random.default_rng(seed).normal(size=(11, 2)) + 8 * (np.arange(11) % (seed + 1))[:, None]
-    )
-    distance = cdist(points, points)
-
-    def cost(chosen):
-        return distance[:, list(chosen)].min(axis=1).sum() / distance.sum(
-            axis=0
-        ).min() + 0.05 * len(chosen)
-
-    best = min(cost(chosen) for size in range(1, 5) for chosen in combinations(range(11), size))
-    assert cost(exemplars(distance)) == pytest.approx(best, rel=1e-3)
-
-
-def test_alternatives_are_valid_and_their_shares_are_of_like_samples(sample_review):
-    candidates = sample_review.candidates
-    edges = within(candidates, np.array([(600, 500), (700, 600)]))
-    answers = alternatives(candidates, sample_review.marginals.samples, edges).answers
-    assert 0 < sum(answer.probability for answer in answers) <= 1 + 1e-9
-    assert all(is_valid_forest(candidates.ends, answer.preview, 2) for answer in answers)
-
-
-def test_disagreements_between_two_reviews(solved_phantom, sample_review):
-    ours, theirs = editable(solved_phantom), editable(solved_phantom)
-    assert not disagreements(ours.snapshot, theirs.snapshot)
-    theirs.apply(gestures.reject(theirs.snapshot, edge := longest(theirs)))
-    assert any(edge in question.edges for question in disagreements(ours.snapshot, theirs.snapshot))
-    while questions := disagreements(ours.snapshot, theirs.snapshot):
-        ours.apply(questions[0].answers[1].edit)
-    assert not ours.reconstruction.selected[edge]
-    with pytest.raises(InputError, match="another photograph"):
-        disagreements(ours.snapshot, sample_review.snapshot)
-
-
-def test_alternatives_for_a_whole_image_claim_no_certainty(sample_review):
-    candidates, samples = sample_review.candidates, sample_review.marginals.samples
-    answers = alternatives(candidates, samples, np.arange(len(candidates))).answers
-    assert sum(answer.probability for answer in answers) < 0.05
 
 
 def test_replacing_lifts_only_the_decisions_in_conflict(sample_review):

@@ -14,12 +14,13 @@ from qtpy.QtWidgets import QFileDialog
 from stepped import Stepped
 from test_learning import save_reviews
 
-from napari_vesselunc import reconstruct, save_review
+from napari_vesselunc import decide, reconstruct, save_review
 from napari_vesselunc.api import Review
 from napari_vesselunc.cli import main
 from napari_vesselunc.gui.tools import TOOLS
 from napari_vesselunc.io.costs_file import read_costs
 from napari_vesselunc.opening import sample_photograph
+from napari_vesselunc.review.edits import sweep
 
 
 def choose(app, entry, path, monkeypatch):
@@ -83,14 +84,13 @@ def test_the_window_agrees_with_the_api(window, photograph):
 def test_questions_alternatives_and_sweep(window):
     app = window()
     app.converge()
-    guide = app.widget.review
     app.press("Q")
     for key in "120":
-        app.wait(lambda: guide.question)
-        question, (low, high) = guide.question, app.widget.layers.visible_box
-        assert (low < app.middle(question.edges[0])).all() and (
-            app.middle(question.edges[0]) < high
-        ).all()
+        app.wait(lambda: app.editor.view.question)
+        question, (low, high) = app.editor.view.question, app.widget.layers.visible_box
+        assert all(
+            ((low < point) & (point < high)).all() for point in map(app.middle, question.edges)
+        )
         app.press(key)
         app.press(key)  # a bounce must not answer a question that nobody has seen
         app.settle()
@@ -102,9 +102,9 @@ def test_questions_alternatives_and_sweep(window):
     app.converge()
     app.press("M")
     app.drag([(300, 300), (400, 500), (600, 700)])
-    app.wait(lambda: guide.question)
-    chosen, edges = guide.question.answers[-1], guide.question.edges
-    app.push(guide.card.buttons[len(guide.question.answers) - 1])
+    app.wait(lambda: app.editor.view.question)
+    chosen, edges = app.editor.view.question.answers[-1], app.editor.view.question.edges
+    app.push(app.widget.review.card.buttons[len(app.editor.view.question.answers) - 1])
     app.settle()
     if app.widget.banner.offer.isVisible() and "contradicts" in app.message:
         app.push(app.widget.banner.offer)
@@ -114,7 +114,8 @@ def test_questions_alternatives_and_sweep(window):
     for key in ("W", "W", "Return"):
         app.press(key)
         app.settle()
-    assert app.shown.draft.inspected == {0, 1}
+    seen = [sweep.is_inspected(app.shown, stop) for stop in sweep.stops(app.shown)]
+    assert seen[:3] == [True, True, False]
 
 
 def test_each_tool_is_one_step(window, photograph):
@@ -125,7 +126,7 @@ def test_each_tool_is_one_step(window, photograph):
         "Trace": [(400, 520), (400, 600)],
         "Draw": [(420, 520), (430, 560), (420, 600)],
         "Cut": [middle],
-        "Join": [(400, 600), (420, 600)],
+        "Join": [(420, 600), (400, 560)],
         "Redraw": [(420, 525), (440, 550), (430, 560)],
         "Width": [middle - 6, middle + 6],
         "Lasso": [(380, 500), (380, 620), (450, 620), (450, 500)],
@@ -161,14 +162,14 @@ def test_hiding_overlays_red_free_heat_maps_and_measurements(window, photograph)
     assert app.drawn("Reconstruction")
     assert np.ptp(app.viewer.layers["Photograph"].data, axis=2).max() == 0
     assert set(app.shown.by_sampler) == {"gibbs", "perturb"}
-    assert app.drawn("Uncertainty") > 500
+    assert app.drawn("Reconstruction") > 500
     app.choose(app.widget.measure.page, "1")
     table = app.widget.measure.table
     assert any("px" in table.topLevelItem(k).text(1) for k in range(table.topLevelItemCount()))
     app.push(app.widget.measure.rank)
     app.converge()
     assert app.editor.view.rank_by.name == "crae"
-    assert app.editor.questions is not None
+    assert app.editor.findings.questions is not None
 
 
 def test_a_contradiction_is_named_and_can_be_replaced(window):
@@ -177,7 +178,7 @@ def test_a_contradiction_is_named_and_can_be_replaced(window):
     app.move(app.middle(edge))
     was_vein = app.shown.reconstruction.states[edge] % 2 == 0
     app.press("L")
-    app.press("K")
+    app.editor.edit(lambda _: decide("other kind", [edge], vein=not was_vein))
     app.settle()
     assert "no. 1 (confirm a tree)" in app.message
     app.push(app.widget.banner.offer)
@@ -194,20 +195,22 @@ def test_pause_and_stop(window):
     app.push(app.widget.progress.pause)
     app.wait(lambda: app.shown.marginals.count > count)
     app.push(app.widget.progress.cancel)
-    assert not app.editor.sampling
+    assert not app.editor.findings.sampling
 
 
 def test_a_note_keeps_the_samples_and_an_ungradable_image_has_no_measurements(window, photograph):
     app = window(photograph)
     app.widget.tabs.setCurrentWidget(app.widget.measure)
     app.converge()
-    app.wait(lambda: any(measured.value for measured in app.editor.measurements))
+    app.wait(lambda: any(measured.value for measured in app.editor.findings.measurements))
     marginals = app.shown.marginals
     app.choose(app.widget.worklist.status, "ungradable")
     app.settle()
-    app.wait(lambda: app.editor.measurements and app.editor.questions is not None)
-    assert app.shown.marginals is marginals and not app.editor.sampling
-    assert {measured.reason for measured in app.editor.measurements} == {"the image is ungradable"}
+    app.wait(lambda: app.editor.findings.measurements and app.editor.findings.questions is not None)
+    assert app.shown.marginals is marginals and not app.editor.findings.sampling
+    assert {measured.reason for measured in app.editor.findings.measurements} == {
+        "the image is ungradable"
+    }
 
 
 def test_a_key_never_edits_a_vessel_that_the_view_has_jumped_away_from(window):
@@ -215,7 +218,7 @@ def test_a_key_never_edits_a_vessel_that_the_view_has_jumped_away_from(window):
     app.converge()
     app.move(app.middle(app.long_vessels()[0]))
     app.press("Q")
-    app.wait(lambda: app.widget.review.question)
+    app.wait(lambda: app.editor.view.question)
     app.press("R")
     app.settle()
     assert not app.log and "Point at a vessel" in app.message
@@ -238,9 +241,9 @@ def test_the_file_menu_exports_and_compares(window, photograph, tmp_path, monkey
     assert [e["marginal_artery"] for e in ours] == [e["marginal_artery"] for e in theirs]
 
     choose(app, "Compare with", other, monkeypatch)
-    app.wait(lambda: app.widget.review.question)
+    app.wait(lambda: app.editor.view.question)
     assert "disagreement" in app.widget.review.remaining.text()
-    assert edge in app.widget.review.question.edges
+    assert edge in app.editor.view.question.edges
 
 
 def test_a_drive_folder_shows_the_experts_tracing(window, tmp_path):

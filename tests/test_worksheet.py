@@ -140,7 +140,7 @@ def test_a_grader_checks_the_worksheet_by_keyboard_and_mouse(window):
     def after(action):
         action()
         app.settle()
-        app.wait(lambda: tab.worksheet.vessel and app.editor.measurements)
+        app.wait(lambda: tab.worksheet.vessel and app.editor.findings.measurements)
         return tab.worksheet.vessel, tab.headline.text()
 
     first, numbers = after(lambda: None)

@@ -8,6 +8,7 @@ from pathlib import Path
 from filelock import FileLock
 
 from napari_vesselunc.api import Review, settle
+from napari_vesselunc.cohort.agreement import paired
 from napari_vesselunc.cohort.ledger import Digests, Ledger, keep_if_changed, read_ledger
 from napari_vesselunc.cohort.table import result_row
 from napari_vesselunc.errors import InputError
@@ -16,6 +17,7 @@ from napari_vesselunc.io.exports.results import RESULT_FILES, replace_results, r
 from napari_vesselunc.io.files import digest, folder_digest
 from napari_vesselunc.io.folders import LEDGER
 from napari_vesselunc.io.review_file import read_review
+from napari_vesselunc.io.store.stages import progress_of, stage_of
 from napari_vesselunc.opening import open_input
 from napari_vesselunc.review.document import Subject
 from napari_vesselunc.review.snapshot import Snapshot
@@ -117,7 +119,8 @@ def write_job(job: Job, snapshot: Snapshot, read: Digests) -> None:
     source, folder, subject = job.source, job.folder, snapshot.document.subject
     before = _ledger(job)
     files, measurements = result_files(snapshot)
-    row = result_row(snapshot, measurements, job.notice)
+    stage, pair = _double_grading(job, snapshot)
+    row = result_row(snapshot, measurements, job.notice) | {"stage": stage}
     if before.written is not None:
         for name in RESULT_FILES:
             keep_if_changed(folder / name, before.written.get(name))
@@ -125,8 +128,23 @@ def write_job(job: Job, snapshot: Snapshot, read: Digests) -> None:
     replace_results(folder, files)
     written = {name: digest(folder / name) for name in files}
     photograph = str(subject.path or source)
-    Ledger(str(source), _recipe(job), read, written, row, subject.fingerprint, photograph).save(
-        folder
+    Ledger(
+        str(source), _recipe(job), read, written, row, subject.fingerprint, photograph, pair
+    ).save(folder)
+
+
+def _double_grading(job: Job, snapshot: Snapshot) -> tuple[str, dict | None]:
+    """Give the stage, and two graders' readings side by side, unless the run is one grader's."""
+    document, subject = snapshot.document, snapshot.document.subject
+    if not document.log:
+        return stage_of([]), None
+    found = store.readings_of(subject)[0] if subject.path == job.source else []
+    stage = stage_of([progress_of(d) for d in [saved.document for saved in found] or [document]])
+    graders = [saved for saved in found if saved.document.reading.role == "grader"][:2]
+    if len(graders) < 2 or job.settings.grader:
+        return stage, None
+    return stage, paired(
+        [open_input(job.source, job.settings, reading=r).snapshot for r in graders]
     )
 
 

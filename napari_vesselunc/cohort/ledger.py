@@ -21,6 +21,7 @@ class Ledger:
     row: dict[str, Any] = field(default_factory=lambda: {"status": "unfinished"})
     fingerprint: str | None = None  # of the pixels
     photograph: str | None = None  # the source, unless that is a review
+    pair: dict[str, Any] | None = None  # of two graders' readings, for their agreement
     failure: str = ""  # of the last run, which left the earlier results as they were
 
     def save(self, folder: Path) -> None:

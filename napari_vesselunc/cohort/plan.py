@@ -10,7 +10,7 @@ from napari_vesselunc.cohort.job import Job
 from napari_vesselunc.cohort.pixel_sizes import read_pixel_sizes
 from napari_vesselunc.cohort.result_folders import claim_folders, folded
 from napari_vesselunc.cohort.sources import Sources
-from napari_vesselunc.cohort.table import PASSED_OVER, TABLE
+from napari_vesselunc.cohort.table import COHORT_FILES
 from napari_vesselunc.errors import InputError
 from napari_vesselunc.io.images.photograph import is_image
 from napari_vesselunc.io.review_file import SUFFIX
@@ -23,9 +23,7 @@ T = TypeVar("T")
 def plan(found: Sources, output: Path, settings: Settings, pixel_sizes: Path | None) -> list[Job]:
     """Check the tables and maps, and only then make a result folder for each input."""
     sources = found.inputs
-    if pixel_sizes and pixel_sizes.resolve() in [
-        (output / n).resolve() for n in (TABLE, PASSED_OVER)
-    ]:
+    if pixel_sizes and pixel_sizes.resolve() in [(output / n).resolve() for n in COHORT_FILES]:
         raise InputError(f"{pixel_sizes}: the results' table goes there; rename the pixel sizes")
     sizes = _sizes(sources, pixel_sizes) if pixel_sizes else {}
     photographs = [path for path in sources if path.suffix.lower() not in GRAPH_SUFFIXES]

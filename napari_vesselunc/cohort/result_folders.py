@@ -12,7 +12,7 @@ from filelock import FileLock
 
 from napari_vesselunc.cohort.ledger import Ledger, read_ledger
 from napari_vesselunc.cohort.sources import objection
-from napari_vesselunc.cohort.table import PASSED_OVER, TABLE, TABLE_LOCK
+from napari_vesselunc.cohort.table import COHORT_FILES, TABLE_LOCK
 from napari_vesselunc.io.exports.results import GRAPH, RESULT_FILES
 from napari_vesselunc.io.files import digest
 from napari_vesselunc.io.folders import files_in
@@ -29,12 +29,9 @@ def claim_folders(sources: list[Path], output: Path, also_read: list[Path]) -> l
     output, stems = output.resolve(), Counter(folded(source.stem) for source in sources)
     needed = (Path(os.path.realpath(path)) for path in (*sources, *also_read))
     barred = {path.parent for path in needed if folded(path.name) in RESULT_FILES}
-    barred |= {output / TABLE, output / PASSED_OVER}
+    barred |= (ours := {output / name for name in COHORT_FILES})
     with FileLock(output / TABLE_LOCK):
-        existing = {
-            folded(path.name): path
-            for path in [*output.iterdir(), output / TABLE, output / PASSED_OVER]
-        }
+        existing = {folded(path.name): path for path in [*output.iterdir(), *ours]}
 
         def claim(source: Path) -> Path:
             stem = folded(source.stem)

@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import ExitStack, closing, suppress
 from dataclasses import replace
 from importlib import import_module
@@ -29,6 +29,7 @@ def run_cohort(
     settings: Settings,
     pixel_sizes: Path | None = None,
     scheduler: str | None = None,
+    progress: Callable[[int, int], object] | None = None,
 ) -> int:
     """Write the results of each input, and one table.
 
@@ -38,6 +39,7 @@ def run_cohort(
         settings: For every input.
         pixel_sizes: A CSV table of images and their micrometres.
         scheduler: The address of a Dask cluster to run on.
+        progress: Called with the inputs finished and their total. It may raise, to stop the run.
 
     Returns:
         The exit status: 1 if any input failed. An `InputError` means that none can go on.
@@ -62,7 +64,7 @@ def run_cohort(
                 jobs = [replace(job, settings=replace(job.settings, workers=1)) for job in jobs]
                 workers = settings.workers or core_count()
                 outcomes = cluster.on_dask(jobs, client) if cluster else on_processes(jobs, workers)
-            return int(_count_failures(outcomes, len(jobs)) + len(sources.unusable) > 0)
+            return int(_count_failures(outcomes, len(jobs), progress) + len(sources.unusable) > 0)
     except OSError as error:
         raise InputError(f"{error.filename or output}: {error.strerror or error}") from None
 
@@ -83,16 +85,20 @@ def _list_passed_over(reasons: dict[Path, str], output: Path) -> None:
         complain(output / PASSED_OVER, f"lists {more} more that were passed over", sys.stdout)
 
 
-def _count_failures(outcomes: Outcomes, total: int) -> int:
+def _count_failures(
+    outcomes: Outcomes, total: int, progress: Callable[[int, int], object] | None
+) -> int:
     failures = 0
-    with closing(outcomes), tqdm(total=total, unit="image", disable=None, leave=False) as progress:
-        for job, reason in outcomes:
+    with closing(outcomes), tqdm(total=total, unit="image", disable=None, leave=False) as bar:
+        for done, (job, reason) in enumerate(outcomes, 1):
             if reason:
                 failures += 1
                 complain(job.source, reason)
                 with suppress(OSError):  # often the very cause that was just reported
                     record_failure(job, reason)
-            progress.update()
+            bar.update()
+            if progress:
+                progress(done, total)
     return failures
 
 

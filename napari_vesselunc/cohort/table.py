@@ -1,12 +1,15 @@
 """The cohort's table: a row for each input that has a folder in the output."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import starmap
 from pathlib import Path
 
 from filelock import FileLock
 
+from napari_vesselunc.cohort import agreement
 from napari_vesselunc.cohort.ledger import Ledger, keep_if_changed, read_ledger
+from napari_vesselunc.cohort.summary import summary
 from napari_vesselunc.io.exports.graph_json import provenance
 from napari_vesselunc.io.exports.tables import ENCODING, Row, table, write_rows
 from napari_vesselunc.io.files import digest, legible, write_atomically
@@ -16,11 +19,17 @@ from napari_vesselunc.measure.zones import gradable_shares
 from napari_vesselunc.review.questions.expected_error import expected_error
 from napari_vesselunc.review.snapshot import Snapshot
 
-TABLE, PASSED_OVER, TABLE_LOCK = "cohort.csv", "passed_over.csv", ".cohort.lock"
+TABLE, AGREEMENT, PASSED_OVER, SUMMARY = COHORT_FILES = (
+    "cohort.csv",
+    "agreement.csv",
+    "passed_over.csv",
+    "summary.html",
+)
+TABLE_LOCK = ".cohort.lock"
 _MAIN = [f"{name}_B{end}" for name in ("crae", "crve", "avr") for end in ("", "_low", "_high")]
 _FIRST_COLUMNS = (
     *("input", "folder", "status", "reason", "review", "notice", "review_priority"),
-    *("grader", "quality", "length_unit", *_MAIN, "crae_vessels_B", "crve_vessels_B"),
+    *("grader", "stage", "quality", "length_unit", *_MAIN, "crae_vessels_B", "crve_vessels_B"),
     *("disc_diameter", "gradable", "why_empty"),
 )
 
@@ -62,18 +71,28 @@ def result_row(snapshot: Snapshot, measurements: list[Measurement], notice: str)
 
 
 def write_table(output: Path) -> None:
-    """Read the ledgers one at a time, so that no more than a name is held for each input."""
-    partial, stamp = output / f".{TABLE}.partial", output / f".{TABLE}.digest"
+    """Write the table, the graders' agreement and the summary, reading one ledger at a time."""
     with FileLock(output / TABLE_LOCK):
-        folders = _counted(output)
-        columns = dict.fromkeys(_FIRST_COLUMNS)
-        for row in _rows(folders):
-            columns |= row
-        with partial.open("w", encoding=ENCODING, errors="replace", newline="") as file:
-            write_rows(file, columns, _rows(folders))
-        keep_if_changed(output / TABLE, stamp.read_text() if stamp.exists() else None)
-        partial.replace(output / TABLE)
-        stamp.write_text(str(digest(output / TABLE)))
+        folders, columns, pairs = _counted(output), dict.fromkeys(_FIRST_COLUMNS), []
+        for folder, ledger in _ledgers(folders):
+            columns |= _row(folder, ledger)
+            pairs += [folder] * bool(ledger.pair and not ledger.failure)
+        _replace_table(output / TABLE, columns, starmap(_row, _ledgers(folders)))
+        series = agreement.series_of(ledger.pair for _, ledger in _ledgers(pairs) if ledger.pair)
+        if series or (output / AGREEMENT).exists():
+            rows = starmap(agreement.agreement_row, series.items())
+            _replace_table(output / AGREEMENT, agreement.COLUMNS, rows)
+        write_atomically({output / SUMMARY: summary(starmap(_row, _ledgers(folders)), series)})
+
+
+def _replace_table(path: Path, columns: Iterable[str], rows: Iterable[Row]) -> None:
+    """One that somebody has edited is kept aside."""
+    partial, stamp = (path.with_name(f".{path.name}.{end}") for end in ("partial", "digest"))
+    with partial.open("w", encoding=ENCODING, errors="replace", newline="") as file:
+        write_rows(file, columns, rows)
+    keep_if_changed(path, stamp.read_text() if stamp.exists() else None)
+    partial.replace(path)
+    stamp.write_text(str(digest(path)))
 
 
 def write_passed_over(output: Path, reasons: dict[Path, str]) -> None:
@@ -106,9 +125,8 @@ def _counted(output: Path) -> list[Path]:
     ]
 
 
-def _rows(folders: list[Path]) -> Iterator[Row]:
-    for folder, ledger in _ledgers(folders):
-        row = {"status": "failed", "reason": ledger.failure} if ledger.failure else ledger.row
-        if ledger.failure and ledger.written:
-            row["notice"] = "Its folder still holds the results of an earlier run."
-        yield {"input": legible(ledger.source), "folder": legible(folder.name)} | row
+def _row(folder: Path, ledger: Ledger) -> Row:
+    row = {"status": "failed", "reason": ledger.failure} if ledger.failure else ledger.row
+    if ledger.failure and ledger.written:
+        row["notice"] = "Its folder still holds the results of an earlier run."
+    return {"input": legible(ledger.source), "folder": legible(folder.name)} | row

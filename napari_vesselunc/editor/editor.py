@@ -5,7 +5,7 @@ changes on the owner's thread alone, and no call here blocks.
 """
 
 import getpass
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from concurrent.futures import Executor
 from dataclasses import dataclass, replace
 from functools import partial
@@ -15,9 +15,11 @@ from typing import Any
 
 import numpy as np
 
-from napari_vesselunc.editor import findings
+from napari_vesselunc.editor.findings import Findings, with_early_marginals
 from napari_vesselunc.editor.jobs import Jobs
+from napari_vesselunc.editor.sessions import Session, Source, open_to_edit
 from napari_vesselunc.editor.view import SELECT, Offer, View
+from napari_vesselunc.editor.welcome import welcome
 from napari_vesselunc.editor.worklist import Worklist
 from napari_vesselunc.errors import InputError
 from napari_vesselunc.graph.edits import Edit
@@ -26,20 +28,13 @@ from napari_vesselunc.inference.map.dual import Decomposition
 from napari_vesselunc.inference.map.ilp import Cuts
 from napari_vesselunc.io.files import legible
 from napari_vesselunc.io.images.photograph import Photograph
-from napari_vesselunc.io.store import Saved, Saver, belongs_to
-from napari_vesselunc.measure import Measurement
-from napari_vesselunc.measure.worksheet import Vessel
-from napari_vesselunc.opening import Opened, open_input
+from napari_vesselunc.io.store import TRIAL, Saved, Saver, belongs_to
 from napari_vesselunc.review.conflicts import ConflictError
 from napari_vesselunc.review.document import Reading
-from napari_vesselunc.review.measuring import measure, worksheet_of
-from napari_vesselunc.review.questions.queue import Queue
 from napari_vesselunc.review.snapshot import Snapshot
 from napari_vesselunc.settings import Settings
 
 Gesture = Callable[[Snapshot], Edit | None]
-Source = Path | Callable[[], Path | Photograph]
-_EXTRA_SAMPLERS = {"gibbs": ("gibbs",), "perturb": ("perturb",), "difference": ("gibbs", "perturb")}
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,18 +62,15 @@ class Editor:
         self.jobs = Jobs(post, self._refused, writer, background)
         self.worklist: Worklist | None = None
         self.snapshot: Snapshot | None = None
-        self.questions: Queue | None = None
-        self.measurements: list[Measurement] = []
-        self.worksheet: list[Vessel] | None = None
-        self.sampling = False
+        self.findings = Findings(self.jobs, self.show, self._sampled)
         self.before_leaving: list[Callable[[], None]] = []  # last edits, such as a half-typed note
         self._listeners: list[Callable[[], None]] = []
         self._numbers, self._writes = count(1), 0
         self._head: _Head | None = None  # the writer's own
         self._published: _Head | None = None
         self._source: Source | None = None
-        self._stream: Iterator[tuple[str, Marginals]] | None = None
-        self._run, self._in_round, self._notifying, self._dirty = 0, False, False, False
+        self._trial: str | None = None  # the other model, while it is being tried
+        self._notifying, self._dirty = False, False
 
     @property
     def busy(self) -> bool:
@@ -108,23 +100,34 @@ class Editor:
 
     def open(self, source: Source, title: str = "", placement: Any = None) -> None:
         """Open a file, or what a slow function gives. Earlier edits go to their own review."""
-        self._source, settings = source, self.settings
+        self._source, self._trial, settings = source, None, self.settings
         if self.worklist and not self.worklist.is_at(source):
             self.worklist = None
         title = title or (legible(source.name) if isinstance(source, Path) else "")
         prepared = self.worklist and self.worklist.take_prepared(settings)
-        self._open(title, placement, prepared or partial(_opened, source, settings))
+        self._open(title, placement, prepared or partial(open_to_edit, source, settings))
 
     def reopen(self, afresh: bool = False, reading: Saved | None = None) -> None:
         """Open the same photograph for the present grader, or afresh, or with another reading."""
-        source = self._source
+        source, settings = self._source, self.settings
         if self.snapshot and self.snapshot.pixels is not None:  # the source may be a review
-            subject = self.snapshot.document.subject
-            pixels = Photograph(self.snapshot.pixels, subject.micrometres, name=subject.name)
-            source = subject.path or (lambda: pixels)
+            subject, model = self.snapshot.document.subject, self._trial
+            # A trial is kept as of a picture in no file, and so never displaces the reading.
+            name = self.view.title + TRIAL if model else subject.name
+            pixels = Photograph(self.snapshot.pixels, subject.micrometres, name=name)
+            source = subject.path if subject.path and not model else lambda: pixels
+            settings = replace(settings, model=model or settings.model)
         if source:
-            work = partial(_opened, source, self.settings, afresh=afresh, reading=reading)
+            work = partial(open_to_edit, source, settings, afresh, reading)
             self._open(self.view.title, self.view.placement, work)
+
+    def switch_model(self) -> None:
+        """Try the photograph with the other of the two models, or go back to its reading."""
+        if self._trial and self._source:
+            self.open(self._source, self.view.title, self.view.placement)
+        elif self.snapshot and self.snapshot.pixels is not None:
+            self._trial = "paper" if self.snapshot.candidates.anatomy else "retina"
+            self.reopen()
 
     def open_paths(self, *paths: Path) -> None:
         """Open one file; or several, and folders, as a worklist."""
@@ -144,9 +147,10 @@ class Editor:
         """Show no review."""
         for finish in self.before_leaving:
             finish()
-        self.snapshot = self._published = self.questions = self.worksheet = self._stream = None
-        self.measurements, self.sampling = [], False
-        self.jobs.cancel("listing", "sampling", "proof", "questions", "measurements", "worksheet")
+        self.snapshot = self._published = None
+        self.findings.forget()
+        self.findings.stop_sampling()
+        self.jobs.cancel("listing", "proof")
         self.view = self.view.for_another_photograph(title, next(self._numbers), placement)
         self.show()
 
@@ -158,8 +162,11 @@ class Editor:
         self.worklist = None
         self.jobs.close()
 
-    def edit(self, gesture: Gesture) -> None:
-        """Make and save an edit of the review shown. `gesture` runs after all earlier changes."""
+    def edit(self, gesture: Gesture, overrule: bool = False) -> None:
+        """Make and save an edit of the review shown. `gesture` runs after all earlier changes.
+
+        With `overrule`, decisions that contradict it are lifted without asking.
+        """
         before, asking = self.snapshot, self.view.asking
 
         def change(head: _Head) -> _Head:
@@ -168,26 +175,31 @@ class Editor:
                 return head
             if not belongs_to(snapshot.document, snapshot.settings.grader):
                 raise InputError(
-                    f"this is the reading of {snapshot.document.reading.grader}; enter that name "
-                    "in the Worklist tab to change it, or save it as a review of your own"
+                    f"this is the reading of {snapshot.document.reading.grader}, who alone can "
+                    "change it; you can save it as a review of your own"
                 )
-            snapshot = _claimed(snapshot.after(edit))
+            try:
+                snapshot = _claimed(snapshot.after(edit))
+            except ConflictError as conflict:
+                if not overrule:
+                    raise
+                snapshot = _claimed(snapshot.after(conflict.remedy))
             whereabouts = head.saver.save(snapshot.document)
             head = replace(head, whereabouts=whereabouts)
             if snapshot.model is head.snapshot.model:
                 return replace(head, snapshot=snapshot)
-            snapshot = findings.with_early_marginals(snapshot, before, asking)
+            snapshot = with_early_marginals(snapshot, before, asking)
             return replace(head, snapshot=snapshot, revision=next(self._numbers))
 
         self._write(change)
         if self.view.tool == SELECT and self.view.message:
             self.say("")
 
-    def apply(self, edit: Edit | Callable[[], Edit]) -> None:
+    def apply(self, edit: Edit | Callable[[], Edit], overrule: bool = False) -> None:
         """Make an edit that was worked out for the review as it is shown, unless that moves on."""
         log = self.snapshot and self.snapshot.document.log
         make = edit if callable(edit) else lambda: edit
-        self.edit(lambda snapshot: make() if snapshot.document.log is log else None)
+        self.edit(lambda snapshot: make() if snapshot.document.log is log else None, overrule)
 
     def undo(self) -> None:
         self.edit(lambda snapshot: Edit("undo") if snapshot.document.can_undo else None)
@@ -213,12 +225,12 @@ class Editor:
 
     def stop_sampling(self) -> None:
         """Keep the marginals so far."""
-        self.jobs.cancel("sampling")
-        self._stream, self.sampling = None, False
+        self.findings.stop_sampling()
         self.show()
 
     def sample_again(self) -> None:
-        self._begin_sampling()
+        if self.snapshot:
+            self.findings.begin_sampling(self.snapshot, self.view)
         self.show()
 
     @property
@@ -233,31 +245,34 @@ class Editor:
             lambda head: replace(head, whereabouts=head.saver.save(head.snapshot.document))
         )
 
-    def _open(self, title: str, placement: Any, work: Callable[[], Opened]) -> None:
+    def _open(self, title: str, placement: Any, work: Callable[[], Session]) -> None:
         self._writes += 1
         self.clear(title, placement)
         opening = self.view.opening
 
-        def load() -> tuple[_Head, Opened] | None:
+        def load() -> tuple[_Head, Session] | None:
             self._head = None
             if opening != self.view.opening:
                 return None
             try:
-                opened = work()
+                opened = (session := work()).opened
             except InputError as error:
                 raise InputError(f"{title}: {error}") from None
             self._head = _Head(opening, next(self._numbers), opened.snapshot, opened.saver, {})
-            return self._head, opened
+            return self._head, session
 
-        def welcome(loaded: tuple[_Head, Opened] | None) -> None:
+        def begin(loaded: tuple[_Head, Session] | None) -> None:
             if loaded and opening == self.view.opening:
-                message, offer = findings.welcome(loaded[1], self._take_over, self.reopen)
-                self.view = replace(self.view, message=message, offer=offer)
+                opened, readings = loaded[1]
+                message, offer = welcome(opened, self._take_over)
+                self.view = replace(self.view, message=message, offer=offer, readings=readings)
+                if readings:
+                    self.view = replace(self.view, compared=readings[1], asking=True, tab="Review")
             self._publish(loaded[0] if loaded else None)
             if self.worklist and opening == self.view.opening:
                 self.worklist.prepare_next(self.settings)
 
-        self.jobs.write(load, welcome)
+        self.jobs.write(load, begin)
 
     def _write(self, change: Callable[[_Head], _Head]) -> None:
         if self.snapshot:
@@ -281,12 +296,11 @@ class Editor:
                 self.snapshot = replace(head.snapshot, by_sampler=before.by_sampler)
             else:
                 self.jobs.cancel("proof")
-                self._begin_sampling()
+                self.findings.begin_sampling(head.snapshot, self.view)
             is_edit = not before or before.document.log is not head.snapshot.document.log
             if is_edit:
-                self.jobs.cancel("questions", "measurements", "worksheet")
-                self.questions, self.worksheet, self.measurements = None, None, []
-                news = {"preview": None, "asked": None}
+                self.findings.forget()
+                news = {"question": None, "choice": None, "contradicted": None}
             if (
                 before
                 and head.snapshot.document.log
@@ -304,76 +318,23 @@ class Editor:
                 self.worklist.note(head.snapshot.document)
         self.show(**news)
 
-    def _samplers(self) -> list[str]:
-        names = (self.settings.sampler, *_EXTRA_SAMPLERS.get(self.view.heat, ()))
-        return [name for name in dict.fromkeys(names) if name != "none"]
-
-    def _begin_sampling(self) -> None:
-        self.jobs.cancel("sampling")
-        self._run, self._in_round = next(self._numbers), False
-        if self.snapshot:
-            checkpoint = self.jobs.checkpoint("sampling", self._run)
-            self._stream = findings.rounds(self.snapshot, self._samplers(), checkpoint)
-            self.sampling = bool(self._samplers())
-
     def _schedule(self) -> None:
-        """Start the jobs whose results are missing, each tagged with all that they depend on."""
-        snapshot, head, view, jobs = self.snapshot, self._published, self.view, self.jobs
+        snapshot, head, jobs = self.snapshot, self._published, self.jobs
         if not snapshot or not head or self.busy:
             return
-        marginals = snapshot.marginals
-        # Questions and intervals are dear, so they follow only the early, first and last samples.
-        stage = marginals and (marginals.progress > 0) + (
-            not self.sampling or marginals.progress == 1
-        )
-        state = head.revision, len(snapshot.document.log), stage
-
-        def keep_up(name: str, tag: Any, work: Callable[[], Any]) -> None:
-            def take(found: Any) -> None:
-                setattr(self, name, found)
-                self.show()
-
-            if not jobs.has(name, tag):
-                jobs.start(name, tag, work, take)
-
-        has_samples = bool(marginals and len(marginals.samples))
-        if has_samples and (stage or view.asking):
-            tag, hurried = (*state, view.rank_by), view.asking and self.questions is None
-            checkpoint = jobs.checkpoint("questions", tag)
-            keep_up(
-                "questions",
-                tag,
-                partial(findings.questions, snapshot, view.rank_by, hurried, checkpoint),
-            )
-        if view.tab == "Measure":
-            keep_up(
-                "worksheet", (*state[:2], snapshot.reconstruction), partial(worksheet_of, snapshot)
-            )
-            keep_up("measurements", (*state, snapshot.reconstruction), partial(measure, snapshot))
-        awaited = has_samples and view.asking and self.questions is None
-        if self.sampling and self._stream and not (self._in_round or view.paused or awaited):
-            self._in_round = True
-            jobs.start(
-                "sampling",
-                self._run,
-                partial(next, self._stream, None),
-                self._sampled,
-                self.stop_sampling,
-            )
+        self.findings.keep_up(snapshot, head.revision, self.view)
         # People edit in bursts, and the proof is the dearest job, so after an edit it comes last.
-        is_due = not self.sampling or view.paused or (stage and not snapshot.document.log)
+        is_first = self.findings.stage(snapshot) and not snapshot.document.log
+        is_due = is_first or self.view.paused or not self.findings.sampling
         if is_due and not jobs.has("proof", head.revision):
-            work = partial(
-                snapshot.proof, head.cuts, partial(jobs.is_stale, "proof", head.revision)
-            )
+            is_stale = partial(jobs.is_stale, "proof", head.revision)
+            work = partial(snapshot.proof, head.cuts, is_stale)
             jobs.start("proof", head.revision, work, partial(self._proven, head.revision))
 
-    def _sampled(self, found: tuple[str, Marginals] | None) -> None:
-        self._in_round, self.sampling = False, bool(found)
-        if found and self.snapshot:
-            by_sampler = {**self.snapshot.by_sampler, found[0]: found[1]}
+    def _sampled(self, sampler: str, marginals: Marginals) -> None:
+        if self.snapshot:
+            by_sampler = {**self.snapshot.by_sampler, sampler: marginals}
             self.snapshot = replace(self.snapshot, by_sampler=by_sampler)
-        self.show()
 
     def _proven(self, revision: int, solution: Decomposition) -> None:
         def change(head: _Head) -> _Head:
@@ -399,12 +360,13 @@ class Editor:
 
         edges = np.array([edge for edge in error.edges if edge < len(snapshot.candidates)], int)
         offer = "Replace those with this edit", lift
-        self.show(message=f"{text}, shown in white.", offer=offer, asked=edges, asking=False)
-
-
-def _opened(source: Source, settings: Settings, **options: Any) -> Opened:
-    found = source if isinstance(source, Path) else source()
-    return open_input(found, settings, to_edit=True, **options)
+        self.show(
+            message=f"{text}, shown in white.",
+            offer=offer,
+            contradicted=edges,
+            question=None,
+            asking=False,
+        )
 
 
 def _claimed(snapshot: Snapshot) -> Snapshot:

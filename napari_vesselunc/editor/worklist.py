@@ -9,12 +9,14 @@ from pathlib import Path
 from typing import Any
 
 from napari_vesselunc.editor.jobs import Jobs
+from napari_vesselunc.editor.sessions import Session, open_to_edit
 from napari_vesselunc.errors import InputError
 from napari_vesselunc.io import store
 from napari_vesselunc.io.files import legible
 from napari_vesselunc.io.folders import files_in
 from napari_vesselunc.io.images.photograph import read_photograph
-from napari_vesselunc.opening import Opened, open_input
+from napari_vesselunc.io.store.stages import Progress, progress_of, stage_of
+from napari_vesselunc.opening import open_input
 from napari_vesselunc.review.document import Document, Subject
 from napari_vesselunc.review.questions.expected_error import expected_error
 from napari_vesselunc.settings import Settings
@@ -23,13 +25,20 @@ from napari_vesselunc.settings import Settings
 @dataclass(frozen=True)
 class Item:
     path: Path
-    status: str = ""  # empty until it has a review
+    own: Progress | None = None  # of this grader's reading
+    others: tuple[Progress, ...] = ()  # nothing more is known of theirs
     note: str = ""
     expected_error: float | None = None
 
+    @property
+    def stage(self) -> str:
+        return stage_of([*self.others, *filter(None, [self.own])])
+
     def __str__(self) -> str:
         doubt = "" if self.expected_error is None else f"{self.expected_error:.1%} in doubt"
-        return " · ".join(filter(None, [legible(self.path.name), self.status, doubt, self.note]))
+        mine = f"mine: {self.own.status}" if self.own else ""
+        parts = legible(self.path.name), self.stage, mine, doubt, self.note
+        return " · ".join(filter(None, parts))
 
 
 class Worklist:
@@ -47,7 +56,7 @@ class Worklist:
         self.items = list(map(Item, self._places))
         self.place = 0
         self._noted: set[Path] = set()
-        self._prepared: tuple[Path, Settings, Future[Opened]] | None = None
+        self._prepared: tuple[Path, Settings, Future[Session]] | None = None
 
     @property
     def current(self) -> Item:
@@ -60,9 +69,7 @@ class Worklist:
         """Take the status and the note of the review that is open."""
         if document.log and document.subject.path:
             self._noted.add(document.subject.path)
-            self._update(
-                document.subject.path, status=document.draft.status, note=document.draft.note
-            )
+            self._update(document.subject.path, own=progress_of(document), note=document.draft.note)
 
     def remark(self, text: str) -> None:
         self._update(self.current.path, note=text)
@@ -73,15 +80,15 @@ class Worklist:
         def prepare(path: Path, result: Future) -> None:
             if result.set_running_or_notify_cancel():
                 try:
-                    result.set_result(open_input(path, settings, to_edit=True))
+                    result.set_result(open_to_edit(path, settings))
                 except Exception as error:  # raised when its turn comes
                     result.set_exception(error)
 
         for item in self.items[self.place + 1 :][:1]:
-            self._prepared = item.path, settings, (result := Future[Opened]())
+            self._prepared = item.path, settings, (result := Future[Session]())
             self._jobs.start("preparing", item, partial(prepare, item.path, result), lambda _: None)
 
-    def take_prepared(self, settings: Settings) -> Callable[[], Opened] | None:
+    def take_prepared(self, settings: Settings) -> Callable[[], Session] | None:
         """Give what waits for the current image, if its preparation has begun."""
         prepared, self._prepared = self._prepared, None
         if prepared and not prepared[2].cancel() and prepared[:2] == (self.current.path, settings):
@@ -89,9 +96,9 @@ class Worklist:
         return None
 
     def survey(self, settings: Settings) -> None:
-        """Look up the status of this grader's reading of each photograph."""
+        """Look up this grader's reading of each photograph, and how far the others have come."""
 
-        marked = {item.path for item in self.items if item.status}
+        marked = {item.path for item in self.items if item.own}
 
         def look_up(path: Path) -> dict:
             subject = Subject(path.name, path)
@@ -99,10 +106,13 @@ class Worklist:
                 subject = replace(
                     subject, fingerprint=store.fingerprint(read_photograph(path).pixels)
                 )
-            for _, document in store.readings_of(subject)[0]:
-                if store.belongs_to(document, settings.grader):
-                    return {"status": document.draft.status, "note": document.draft.note}
-            return {"status": "", "note": ""} if path in marked else {}
+            found = [saved.document for saved in store.readings_of(subject)[0]]
+            own = next((d for d in found if store.belongs_to(d, settings.grader)), None)
+            if not found and path not in marked:
+                return {}
+            others = tuple(progress_of(document) for document in found if document is not own)
+            note = own.draft.note if own else ""
+            return {"own": own and progress_of(own), "others": others, "note": note}
 
         self._noted = set()
         self._for_each("statuses", look_up)
@@ -122,8 +132,9 @@ class Worklist:
         checkpoint = self._jobs.checkpoint(name, tag)
 
         def take(path: Path, fields: dict) -> None:
-            is_outdated = "status" in fields and path in self._noted  # the editor knows better
-            if self._jobs.has(name, tag) and not is_outdated:
+            if path in self._noted:  # the editor knows better
+                fields = {key: value for key, value in fields.items() if key not in ("own", "note")}
+            if self._jobs.has(name, tag):
                 self._update(path, **fields)
                 self._changed()
 

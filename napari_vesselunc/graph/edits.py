@@ -67,6 +67,7 @@ class Edit:
     drawn: tuple[Drawn, ...] = ()
     disc: tuple[float, float, float] | None = None
     fovea: Point | None = None
+    no_fovea: bool = False  # it is not in view
     sites: tuple[Site, ...] = ()
     unsure: tuple[int, ...] = ()  # edges of a question answered "cannot tell"
     settles: tuple[str, ...] = ()  # questions and stops of the sweep that it is done with
@@ -90,7 +91,7 @@ class Edit:
     def is_correction(self) -> bool:
         """Whether it changed the trees, a landmark or what is measured."""
         is_confirmation = self.confirms or self.action.startswith("confirm")
-        parts = self.decisions, self.drawn, self.disc, self.fovea, self.sites
+        parts = self.decisions, self.drawn, self.disc, self.fovea, self.no_fovea, self.sites
         return any(parts) and not is_confirmation
 
 
@@ -220,7 +221,7 @@ class Draft:
 
 def _redrawn(candidates: Candidates, edit: Edit) -> Candidates:
     anatomy = candidates.anatomy
-    if anatomy is None or not (edit.drawn or edit.disc or edit.fovea):
+    if anatomy is None or not (edit.drawn or edit.disc or edit.fovea or edit.no_fovea):
         return candidates
     count = max([len(candidates), *(drawn.edge + 1 for drawn in edit.drawn)])
     ends = np.resize(candidates.ends, (count, 2))
@@ -257,7 +258,7 @@ def _redrawn(candidates: Candidates, edit: Edit) -> Candidates:
         edges=edges,
         nodes=np.concatenate([anatomy.nodes, added]),
         disc=edit.disc or anatomy.disc,
-        fovea=edit.fovea or anatomy.fovea,
+        fovea=None if edit.no_fovea else edit.fovea or anatomy.fovea,
         widths=widths,
         confidence=sure and (1.0 if edit.disc else sure[0], 1.0 if edit.fovea else sure[1]),
     )

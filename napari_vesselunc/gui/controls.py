@@ -11,6 +11,7 @@ from qtpy.QtWidgets import (
     QHBoxLayout,
     QLabel,
     QLineEdit,
+    QProgressBar,
     QPushButton,
     QSizePolicy,
     QVBoxLayout,
@@ -41,16 +42,36 @@ class Choice(QComboBox):
     def __init__(self, values: dict[str, str], chosen: Callable[[str], Any]) -> None:
         """`values` are by their text."""
         super().__init__()
-        for text, value in values.items():
-            self.addItem(text, value)
+        self.offer(values)
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.activated.connect(lambda: chosen(self.currentData()))
+
+    def offer(self, values: dict[str, str]) -> None:
+        if list(values) != [self.itemText(k) for k in range(self.count())]:
+            self.clear()
+            for text, value in values.items():
+                self.addItem(text, value)
 
     def show_value(self, value: str) -> None:
         self.setCurrentIndex(self.findData(value))
 
     def wheelEvent(self, event: Any) -> None:
         event.ignore()
+
+
+class Bar(QProgressBar):
+    """A thin line that fills."""
+
+    def __init__(self, height: int = 4) -> None:
+        super().__init__()
+        self.setTextVisible(False)
+        self.setFixedHeight(height)
+
+    def show_share(self, share: float) -> None:
+        if (percent := round(100 * share)) != self.value():
+            self.setUpdatesEnabled(False)  # it would paint the window at once, in mid-click
+            self.setValue(percent)
+            self.setUpdatesEnabled(True)
 
 
 class Field(QLineEdit):

@@ -9,12 +9,12 @@ from napari_vesselunc.editor.view import SELECT
 from napari_vesselunc.gui.controls import QUIET, Label, button, column
 from napari_vesselunc.gui.tools import TOOLS, choose_tool
 
-_KEYS = """Point at a vessel and press:
-A  accept      R  reject      F  free
-K  artery ↔ vein      D  reverse direction
-L  confirm and lock its whole tree
-
-H  hide the overlays      G  red-free view"""
+_KEYS = """Point at a vessel, and it lights up. Then:
+K  artery ↔ vein; with Shift, from here on
+R  no vessel; with Shift, nor its branches
+A  accept     F  free     L  confirm its tree
+Shift+drag  it comes from that trunk
+H  hide the lines     G  red-free view"""
 
 
 class CorrectTab(QWidget):

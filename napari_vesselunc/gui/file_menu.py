@@ -24,6 +24,7 @@ class FileMenu(QMenu):
     def __init__(self, editor: Editor) -> None:
         super().__init__()
         self._editor, self.use_layer = editor, QAction("Use the selected image layer", self)
+        self.add_layers = QAction("Add the results as layers", self)
 
         def to_open(title: str, kinds: str = "") -> str:
             return QFileDialog.getOpenFileName(self, title, filter=kinds)[0]
@@ -49,6 +50,8 @@ class FileMenu(QMenu):
                 "Start again from the automatic result", lambda: editor.reopen(afresh=True)
             ),
         ]
+        self.addAction(self.add_layers)
+        self._for_a_review.append(self.add_layers)
         self.addSeparator()
         add("Learn from a folder of reviews", folder, self.learn)
         add("Use a learned model", partial(to_open, kinds="Models (*.json)"), self.use_costs)
@@ -80,7 +83,7 @@ class FileMenu(QMenu):
 
         def begin(opening: int, other: Snapshot) -> None:
             if editor.view.opening == opening:
-                editor.show(compared=other, asking=True, asked=None, region=None, tab="Review")
+                editor.show(compared=other, asking=True, question=None, region=None, tab="Review")
 
         if snapshot:
             editor.jobs.start(

@@ -1,10 +1,10 @@
 """What the dock widget always shows: the image's name, the sampling's progress, and messages."""
 
 from qtpy.QtCore import Qt
-from qtpy.QtWidgets import QFrame, QProgressBar, QScrollArea, QWidget
+from qtpy.QtWidgets import QFrame, QScrollArea, QWidget
 
 from napari_vesselunc.editor.editor import Editor
-from napari_vesselunc.gui.controls import HEADING, QUIET, Label, button, column, row
+from napari_vesselunc.gui.controls import HEADING, QUIET, Bar, Label, button, column, row
 
 
 class Banner(QScrollArea):
@@ -24,7 +24,7 @@ class Banner(QScrollArea):
         self.setWidgetResizable(True)
         self.setFrameShape(QFrame.Shape.NoFrame)
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        self.setFixedHeight(6 * self.fontMetrics().lineSpacing())
+        self.setFixedHeight(5 * self.fontMetrics().lineSpacing())
         editor.listen(self.refresh)
 
     def refresh(self) -> None:
@@ -45,50 +45,53 @@ class Banner(QScrollArea):
 class Progress(QWidget):
     def __init__(self, editor: Editor) -> None:
         super().__init__()
-        self._editor, self._bar = editor, QProgressBar()
-        self.title, self.state = Label(style=HEADING, lines=1), Label(style=QUIET, lines=2)
-        self._bar.setTextVisible(False)
-        self._bar.setFixedHeight(4)
+        self._editor, self._bar = editor, Bar()
+        self.title, self.state = Label(style=HEADING, lines=1), Label(style=QUIET, lines=1)
         self.pause = button("Pause", lambda: editor.show(paused=self.pause.isChecked()))
         self.pause.setCheckable(True)
-        self.cancel = button(
-            "Stop", lambda: editor.stop_sampling() if editor.sampling else editor.sample_again()
+        self.cancel = button("Stop", self._stop_or_rerun)
+        self.setLayout(
+            layout := column(row(self.title, self.pause, self.cancel), self._bar, self.state)
         )
-        self.setLayout(column(self.title, self._bar, row(self.state, self.pause, self.cancel)))
+        layout.setSpacing(2)
         for small in (self.pause, self.cancel):
-            small.setFixedWidth(62)
+            small.setFixedWidth(54)
         editor.listen(self.refresh)
 
     def refresh(self) -> None:
         editor, snapshot = self._editor, self._editor.snapshot
-        self.title.setText(editor.view.title)
+        grader = (snapshot.document.reading.grader if snapshot else "") or editor.settings.grader
+        self.title.setText(" · ".join(filter(None, [editor.view.title, grader])))
         self.pause.setEnabled(bool(snapshot))
         self.cancel.setEnabled(bool(snapshot))
         latest = [*snapshot.by_sampler.values()][-1] if snapshot and snapshot.by_sampler else None
-        if (percent := round(100 * latest.progress) if latest else 0) != self._bar.value():
-            self._bar.setUpdatesEnabled(False)  # it would paint the window at once, in mid-click
-            self._bar.setValue(percent)
-            self._bar.setUpdatesEnabled(True)
+        self._bar.show_share(latest.progress if latest else 0)
         if snapshot is None:
-            waiting = "Finding vessels… The first time after installing takes half a minute."
+            waiting = "Finding vessels… The very first time is slow."
             self.state.setText(waiting if editor.busy else "Drop a photograph here, or use File.")
             return
-        self.cancel.setText("Stop" if editor.sampling else "Rerun")
-        state = (
-            "Probabilities settled" if latest and latest.converged else "Probabilities are rough"
-        )
-        if editor.sampling:
+        self.cancel.setText("Stop" if editor.findings.sampling else "Rerun")
+        state = "Probabilities settled" if latest and latest.converged else "Probabilities rough"
+        if editor.findings.sampling:
             state = "Paused" if editor.view.paused else "Weighing alternatives…"
-        has_room = not editor.whereabouts  # the line holds the count or "elsewhere", not both
-        count = f"{latest.count:,} samples · " if latest and latest.count and has_room else ""
-        edits = snapshot.draft.edit_count
-        saved = " saved elsewhere" if editor.whereabouts else " saved"
-        self.state.setText(f"{state}\n{count}{edits} edit{'s' * (edits != 1)}{saved * bool(edits)}")
+        count, place = snapshot.draft.corrections, " elsewhere" * bool(editor.whereabouts)
+        saved = f"{count} change{'s' * (count != 1)} saved" if count else "Saved"
+        saved = f"{saved}{place}" * bool(snapshot.document.log)
+        state = "Signed" if snapshot.draft.status == "done" else state
+        self.state.setText(" · ".join(filter(None, [saved, state])))
         details = [f"Proven within {snapshot.reconstruction.gap:.3%} of the best reconstruction."]
         if latest:
             error, r_hat = (
                 "unknown" if v is None else f"{v:.3f}"
                 for v in (latest.standard_error, latest.r_hat)
             )
-            details.append(f"Largest standard error {error}, R-hat {r_hat}.")
+            details.append(
+                f"{latest.count:,} samples. Largest standard error {error}, R-hat {r_hat}."
+            )
         self.state.explain("\n".join(filter(None, [*details, editor.whereabouts])))
+
+    def _stop_or_rerun(self) -> None:
+        if self._editor.findings.sampling:
+            self._editor.stop_sampling()
+        else:
+            self._editor.sample_again()

@@ -1,8 +1,10 @@
 """Open napari with the dock widget."""
 
 from pathlib import Path
+from typing import cast
 
 import napari
+from qtpy.QtWidgets import QDockWidget, QWidget
 
 from napari_vesselunc.gui.widget import VesselWidget
 from napari_vesselunc.opening import SAMPLE_NAME, check_options, sample_photograph
@@ -18,6 +20,9 @@ def open_window(paths: list[Path], settings: Settings) -> VesselWidget:
     viewer.window.add_dock_widget(
         widget, name="Vessel trees", area="right", add_vertical_stretch=False
     )
+    # The photograph gets the room. napari's Window menu brings its own panels back.
+    for dock in cast(QWidget, widget.window()).findChildren(QDockWidget):
+        dock.setVisible(dock.isAncestorOf(widget))
     if paths:
         widget.editor.open_paths(*paths)
     else:

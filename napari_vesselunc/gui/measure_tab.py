@@ -40,7 +40,7 @@ def _headline(measurements: list[Measurement]) -> str:
     reasons = [found[name].reason for name in ("crae_B", "crve_B") if found and found[name].reason]
     if len(reasons) == 2:
         return f"No calibres: {reasons[0]}."
-    return "\n".join([*lines, *(f"{reason}.".capitalize() for reason in reasons)])
+    return "\n".join([*lines[:2], f"No AVR: {reasons[0]}."] if reasons else lines)
 
 
 class MeasureTab(QWidget):
@@ -70,7 +70,7 @@ class MeasureTab(QWidget):
         )
         self.worksheet, self.headline, self.pages = (
             Worksheet(editor),
-            Label(lines=4),
+            Label(lines=3),
             QStackedWidget(),
         )
         self.pages.addWidget(self.worksheet)
@@ -94,14 +94,16 @@ class MeasureTab(QWidget):
         size = editor.snapshot and editor.snapshot.document.micrometres
         if not editor.busy:
             self.pixel.show_text(f"{size:g}" if size else "")
-        self.headline.setEnabled(bool(editor.measurements))
-        self.table.setEnabled(bool(editor.measurements))  # greyed while they are out of date
-        if editor.snapshot and not editor.measurements:
+        self.headline.setEnabled(bool(editor.findings.measurements))
+        self.table.setEnabled(
+            bool(editor.findings.measurements)
+        )  # greyed while they are out of date
+        if editor.snapshot and not editor.findings.measurements:
             return
-        self.headline.setText(_headline(editor.measurements))
+        self.headline.setText(_headline(editor.findings.measurements))
         shown = [
             m
-            for m in editor.measurements
+            for m in editor.findings.measurements
             if m.key.zone == zone and (m.key.kind == kind or QUANTITIES[m.key.name].only)
         ]
         if shown == self._shown:

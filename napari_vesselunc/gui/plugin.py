@@ -23,6 +23,9 @@ def get_reader(path: str | list[str]) -> Callable[[str], list[tuple]] | None:
 
     if not isinstance(path, str):
         return None
+    if Path(path).is_dir():
+        is_result = all(Path(path, name).is_file() for name in ("graph.json", "report.html"))
+        return read_results if is_result else None
     if path.lower().endswith(".dcm"):
         return read if is_ophthalmic_dicom(Path(path)) else None
     if path.lower().endswith(".json"):
@@ -34,11 +37,17 @@ def get_reader(path: str | list[str]) -> Callable[[str], list[tuple]] | None:
     return read
 
 
+def read_results(path: str) -> list[tuple]:
+    from napari_vesselunc.gui.canvas.result_layers import of_folder
+
+    return of_folder(Path(path))
+
+
 def read(path: str) -> list[tuple]:
     """Nothing is solved here, since napari calls this on its own thread."""
     import numpy as np
 
-    from napari_vesselunc.gui.canvas.strokes import Drawing
+    from napari_vesselunc.gui.canvas.drawing import Drawing
     from napari_vesselunc.io.images.photograph import read_photograph
     from napari_vesselunc.io.node_link import from_node_link
     from napari_vesselunc.io.records import read_json
@@ -56,7 +65,7 @@ def read(path: str) -> list[tuple]:
     else:
         document = as_document(data)
         candidates, states = document.draft.candidates, document.states  # type: ignore[assignment]
-    lines = Drawing(candidates).reconstruction(np.array(states, np.int8))
+    lines = Drawing(candidates).trees(np.array(states, np.int8), 1 / candidates.scale)
     return [
         (lines.vectors, common | {"edge_color": lines.colours, "vector_style": "line"}, "vectors")
     ]

@@ -19,7 +19,7 @@ class Tool(NamedTuple):
     edit: Callable[[Snapshot, NDArray], Edit] | None = None
 
 
-ALTERNATIVES = "Alternatives"
+ALTERNATIVES, JOIN, LANDMARKS = "Alternatives", "Join", ("Disc", "Fovea")
 TOOLS = {
     SELECT: Tool(
         "Escape", 1, "Click a line to add or remove it; click again to leave it to the model."
@@ -34,7 +34,12 @@ TOOLS = {
         "B", 0, "Drag along the missed vessel, from where it branches off.", new_vessels.freehand
     ),
     "Cut": Tool("C", 1, "Click where a vessel should be cut.", lambda r, p: reshaping.cut(r, p[0])),
-    "Join": Tool("J", 2, "Click the two ends to join.", lambda r, p: grafts.join(r, *p)),
+    JOIN: Tool(
+        "J",
+        2,
+        "Drag from a branch to the trunk that it comes from, or to the disc.",
+        lambda r, p: grafts.join(r, p[0], p[-1]),
+    ),
     "Redraw": Tool("E", 0, "Drag along the right course of a segment.", reshaping.redraw),
     "Width": Tool(
         "I",
@@ -55,8 +60,10 @@ TOOLS = {
 ON_VESSEL = {
     "A": gestures.accept,
     "R": gestures.reject,
+    "Shift-R": gestures.reject_branch,
     "F": gestures.free,
     "K": gestures.swap_kind,
+    "Shift-K": gestures.swap_kind_onwards,
     "D": gestures.reverse,
     "L": gestures.lock_tree,
 }

@@ -43,6 +43,7 @@ class VesselWidget(QWidget):
         self.progress, self.banner, self.legend = Progress(editor), Banner(editor), Legend(editor)
         self.files = FileMenu(editor)
         self.files.use_layer.triggered.connect(lambda: user_layers.open_selected())
+        self.files.add_layers.triggered.connect(lambda: user_layers.add_results())
         self._lay_out()
         editor.listen(self._refresh)
         editor.show()
@@ -52,6 +53,7 @@ class VesselWidget(QWidget):
             (viewer.layers.events.inserted, lambda event: user_layers.notice(event.value)),
             (viewer.layers.events.removed, lambda event: self.scene.lose_layer(event.value)),
             (viewer.layers.selection.events.active, lambda _: editor.jobs.post(mouse.refresh)),
+            (viewer.layers.selection.events.active, lambda _: user_layers.offer_selected()),
             (viewer.events.mouse_over_canvas, lambda event: None if event.value else mouse.leave()),
             (viewer.scene.camera.events.zoom, lambda _: self.scene.zoomed.start()),
         ]
@@ -61,8 +63,7 @@ class VesselWidget(QWidget):
         self.destroyed.connect(partial(_disconnect, editor, self.scene, self._connections))
         if application := QApplication.instance():
             application.aboutToQuit.connect(self.release)
-        for layer in list(viewer.layers)[-1:]:
-            user_layers.notice(layer)
+        user_layers.notice_selected()
 
     def release(self) -> None:
         """Take away every callback, worker and layer, and with the layers our keys."""
@@ -92,7 +93,7 @@ class VesselWidget(QWidget):
             tab = getattr(self, name.lower())
             tab.layout().setContentsMargins(6, 8, 6, 6)
             self.tabs.addTab(tab, name)
-        self.tabs.setStyleSheet("QTabBar::tab { min-width: 60px; padding: 4px 8px; }")
+        self.tabs.setStyleSheet("QTabBar::tab { min-width: 44px; padding: 4px 6px; }")
         self.tabs.currentChanged.connect(lambda index: editor.show(tab=self.tabs.tabText(index)))
         menu = button("File", lambda: None)
         menu.setMenu(self.files)
@@ -103,7 +104,7 @@ class VesselWidget(QWidget):
         top = row(menu, self.undo_button, self.redo_button)
         self.setLayout(layout := column(top, self.progress, self.tabs, self.banner, self.legend))
         layout.setContentsMargins(8, 6, 8, 6)
-        self.setMinimumWidth(380)
+        self.setMinimumWidth(350)
         self.setAcceptDrops(True)
 
     def _refresh(self) -> None:
@@ -119,6 +120,7 @@ class VesselWidget(QWidget):
         def escape() -> None:
             if editor.view.tool == SELECT:
                 self.review.stop(zoom_out=False)
+                editor.show(display="trees")
             choose_tool(editor, SELECT)
 
         keys: dict[str, Callable[[], Any]] = {
@@ -130,7 +132,7 @@ class VesselWidget(QWidget):
             "Control-Z": editor.undo,
             "Control-Shift-Z": editor.redo,
         }
-        for part in (self.correct, self.mouse, self.review, self.worklist):
+        for part in (self.correct, self.mouse, self.review, self.worklist, self.legend):
             keys = dict[str, Any](part.keys) | keys
 
         worksheet = self.measure.worksheet.keys

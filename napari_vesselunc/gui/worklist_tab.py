@@ -1,5 +1,6 @@
 """The Worklist tab: a folder's images, and this image's grader, status, note and expert tracing."""
 
+import getpass
 from dataclasses import replace
 from functools import partial
 from itertools import zip_longest
@@ -12,10 +13,12 @@ from qtpy.QtWidgets import QListWidget, QWidget
 from napari_vesselunc.editor.editor import Editor
 from napari_vesselunc.editor.worklist import Item
 from napari_vesselunc.graph.edits import STATUSES, Edit
+from napari_vesselunc.gui.cohort_bar import CohortBar
 from napari_vesselunc.gui.controls import QUIET, Choice, Field, Label, button, column, row
 from napari_vesselunc.io.files import legible
 from napari_vesselunc.io.folders import expert_tracing
 from napari_vesselunc.review.snapshot import Snapshot
+from napari_vesselunc.settings import ADJUDICATOR
 
 
 class WorklistTab(QWidget):
@@ -29,7 +32,9 @@ class WorklistTab(QWidget):
         self.list.clicked.connect(lambda index: self._go_to(index.row()))
         self.status = Choice({status.capitalize(): status for status in STATUSES}, self._set_status)
         self.note = Field("Note on this image", self._set_note)
-        self.grader = Field("Your name (default: your login)", self._set_grader)
+        self.grader = Field("Your name", self._set_grader)
+        self.role = Choice({"Grader": "", "Adjudicator": ADJUDICATOR}, self._set_role)
+        self.cohort = CohortBar(editor)
         self.expert, self.scores = (
             button("Expert’s tracing", editor.show),
             Label(style=QUIET, lines=2),
@@ -39,8 +44,10 @@ class WorklistTab(QWidget):
         self.keys = {"N": partial(self.step, 1), "P": partial(self.step, -1)}
         steps = row(button("Previous", self.keys["P"], "P"), button("Next", self.keys["N"], "N"))
         tools = row(button("Most uncertain first", self._sort), self.expert)
-        fields = row(self.status, self.note), self.grader
-        self.setLayout(column(self.list, self.passed_over, steps, *fields, tools, self.scores))
+        who, about = row(self.grader, self.role), row(self.status, self.note)
+        self.setLayout(
+            column(who, self.list, self.passed_over, steps, about, tools, self.scores, self.cohort)
+        )
         editor.before_leaving.append(self.note.finish)
         editor.listen(self.refresh)
 
@@ -59,7 +66,8 @@ class WorklistTab(QWidget):
         if not editor.busy:
             self.status.show_value(snapshot.draft.status if snapshot else STATUSES[0])
             self.note.show_text(snapshot.draft.note if snapshot else "")
-        self.grader.show_text(editor.settings.grader or "")
+        self.grader.show_text((editor.settings.grader or "").removesuffix(ADJUDICATOR))
+        self.role.show_value(ADJUDICATOR * editor.settings.adjudicates)
         items = worklist.items if worklist else []
         if len(items) != len(self._shown):
             self.list.clear()
@@ -96,8 +104,13 @@ class WorklistTab(QWidget):
         edit = Edit("write a note", note=note)
         self._editor.edit(lambda now: None if now.draft.note == note else edit)
 
+    def _set_role(self, _role: str) -> None:
+        self._set_grader(self.grader.text())
+
     def _set_grader(self, name: str) -> None:
         editor, grader = self._editor, " ".join(name.split()) or None
+        if role := self.role.currentData():
+            grader = (grader or getpass.getuser()) + role
         if grader != editor.settings.grader:
             editor.settings = replace(editor.settings, grader=grader)
             editor.reopen()

@@ -29,7 +29,7 @@ class Strip(QWidget):
         self._editor = editor
         self._vessel: Vessel | None = None
         self._walls, self._pressed = (0.0, 0.0), (0.0, 0.0)
-        self.setFixedHeight(96)
+        self.setFixedHeight(72)
         self.setCursor(Qt.CursorShape.SplitVCursor)
 
     def show_vessel(self, vessel: Vessel | None) -> None:
@@ -123,11 +123,11 @@ class Worksheet(QWidget):
     @property
     def vessel(self) -> Vessel | None:
         """The chosen one, unless the worksheet is out of date."""
-        is_fresh = self._vessels is self._editor.worksheet and self._vessels
+        is_fresh = self._vessels is self._editor.findings.worksheet and self._vessels
         return self._vessels[self._place] if is_fresh else None
 
     def refresh(self) -> None:
-        editor, vessels = self._editor, self._editor.worksheet
+        editor, vessels = self._editor, self._editor.findings.worksheet
         if editor.view.opening != self._opening:
             self._opening, self._place, self._vessels = editor.view.opening, 0, []
             self.table.clear()

@@ -38,13 +38,19 @@ def holds_after(
     for edge, state in edit.holds:
         held[edge] = state
     held[~model.allowed[np.arange(len(held)), held]] = FREE
-    if has_solution(steady := holding(model, held)):
-        return held, steady
-    # Earlier decisions can tie more to the edit than was shown. Then its trees must give way.
-    ends = draft.candidates.ends
-    touched = np.isin(ends[:known], ends[[decision.edge for decision in edit.decisions]])
-    roots = trees.root[touched.any(axis=1) & trees.on]
-    held[:known][np.isin(trees.root, roots)] = held[known:] = FREE
-    if has_solution(steady := holding(model, held)):
-        return held, steady
+    # If that cannot be, the vessels that the edit touches give way, and at last their trees.
+    nodes = draft.candidates.ends[[decision.edge for decision in edit.decisions]]
+    for widening in range(3):
+        for edges in trees.vessels_at(nodes) if widening else ():
+            held[trees.tree(edges[0]) if widening > 1 else edges] = held[known:] = FREE
+        _free_loose_links(held, draft, model)
+        if has_solution(steady := holding(model, held)):
+            return held, steady
     return np.full_like(held, FREE), model
+
+
+def _free_loose_links(held: NDArray, draft: Draft, model: Model) -> None:
+    """A link is held only between two segments that must stay."""
+    ends, is_link = draft.candidates.ends, draft.candidates.is_link
+    staying = ~is_link & ((held > 0) | ~model.allowed[:, 0])
+    held[is_link & ~np.isin(ends, ends[staying]).all(axis=1)] = FREE

@@ -144,8 +144,8 @@ class Snapshot:
             held, steady = holds_after(edit, draft, model, self.trees, states)
         solution = decompose(steady, MAP_GAP, _QUICK_STEPS, self.solution, polish=False)
         if not is_step:
-            is_kept = np.array_equal(solution.best.states, states) and not edit.sites
-            edit = replace(edit, confirms=is_kept and not (edit.drawn or edit.disc or edit.fovea))
+            is_kept = draft.candidates is self.candidates and not edit.sites
+            edit = replace(edit, confirms=is_kept and np.array_equal(solution.best.states, states))
             changed = replace(changed, document=self._recording(edit, document, held))
         return changed.with_solution(solution)
 

@@ -3,7 +3,7 @@
 from functools import cached_property, lru_cache
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import depth_first_order
 
@@ -102,16 +102,25 @@ class Trees:
     def origin(self, edge: int) -> int:
         """Give the first edge of its vessel: at the root, or where it leaves a larger one."""
         for step in self.course(edge):
-            if (parent := self.parent[step]) >= 0 and (
-                self.carried[step] < _SIDE_BRANCH * self.carried[self.daughter[parent]]
+            parent = self.parent[step]
+            can_leave = parent >= 0 and (
+                self.candidates.is_link[step] or not self.candidates.anatomy
+            )
+            if (
+                can_leave
+                and self.carried[step] < _SIDE_BRANCH * self.carried[self.daughter[parent]]
             ):
                 break
         return step
 
     def last_fork(self, edge: int) -> int:
         """Give the first edge after the fork or crossing that lies before this one."""
-        parent = self.parent[edge]
-        return int(parent if parent >= 0 and self.candidates.is_link[parent] else edge)
+        parent, is_link = self.parent[edge], self.candidates.is_link
+        return int(parent if parent >= 0 and is_link[parent] and not is_link[edge] else edge)
+
+    def vessels_at(self, nodes: ArrayLike) -> list[NDArray[np.int64]]:
+        touching = self.on & np.isin(self.candidates.ends, nodes).any(axis=1)
+        return [self.vessel(edge) for edge in np.flatnonzero(touching).tolist()]
 
     def vessel(self, edge: int) -> NDArray[np.int64]:
         """List its vessel from end to end, with its branches, and across gaps likely to be none."""

@@ -5,7 +5,6 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any, NamedTuple
 
-import cv2
 import napari
 import numpy as np
 from napari.layers import Image, Layer, Points, Vectors
@@ -14,12 +13,13 @@ from qtpy.QtCore import QTimer
 
 from napari_vesselunc.gui.canvas.strokes import NOTHING, Strokes
 
-PHOTOGRAPH, RECONSTRUCTION, NAMES = "Photograph", "Reconstruction", "Names"
+PHOTOGRAPH, OUTLINE, RECONSTRUCTION, NAMES = "Photograph", "Outline", "Reconstruction", "Names"
 WIDTHS = {
-    "Uncertainty": 7.0,
+    "Uncertainty": 9.0,
     "Candidates": 1.2,
-    "Highlight": 7.0,
-    RECONSTRUCTION: 2.0,
+    "Highlight": 8.0,
+    OUTLINE: 3.0,
+    RECONSTRUCTION: 1.4,
     "Markers": 1.0,
     "Pointer": 2.0,
 }
@@ -162,8 +162,6 @@ class Layers:
         layers.selection.active = self.by_name.get(RECONSTRUCTION, layer)
 
     def _set_photograph(self, pixels: NDArray) -> None:
-        # The screen shows 8 bits. A little dimming lets the lines stand out.
-        pixels = cv2.convertScaleAbs(pixels, alpha=0.85 * 255 / np.iinfo(pixels.dtype).max)
         if layer := self.by_name.get(PHOTOGRAPH):
             layer.data, layer.visible = pixels, True
         else:
@@ -173,7 +171,7 @@ class Layers:
 
     def _set_names(self, names: dict[str, NDArray]) -> None:
         if NAMES not in self.by_name:
-            text = {"size": 11, "color": "white", "blending": "translucent_no_depth"}
+            text = {"size": 13, "color": "white", "blending": "translucent_no_depth"}
             self._insert(NAMES, Points(ndim=2, name=NAMES, size=0.01, text=text))
         layer = self.by_name[NAMES]
         layer.visible = bool(names)  # first: a hidden layer would look up its old points' names

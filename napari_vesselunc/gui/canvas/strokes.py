@@ -1,26 +1,17 @@
-"""What each layer draws, as straight strokes with colours. Plain arrays: no napari here."""
+"""Straight strokes with colours, which is what a layer shows. Plain arrays: no napari here."""
 
-from dataclasses import replace
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy.spatial import KDTree
 
-from napari_vesselunc.graph.candidates import Candidates
-from napari_vesselunc.graph.edits import FREE, PRESENT
-from napari_vesselunc.graph.junctions import junctions
-from napari_vesselunc.graph.polylines import Polylines, unit
-from napari_vesselunc.graph.states import States, is_backward
-from napari_vesselunc.io.exports.overlay import edge_colours
-from napari_vesselunc.measure import ZONES
-from napari_vesselunc.review.snapshot import Snapshot
+from napari_vesselunc.graph.polylines import unit
 
-WHITE, GREY, CHANGED, REJECTED = (255, 255, 255), (205, 205, 205), (255, 120, 255), (15, 15, 15)
-DOUBT = (255, 255, 255)
-PROBABILITY = ((60, 20, 140), (30, 130, 200), (60, 220, 170), (250, 255, 150))
-DIFFERENCE = ((170, 110, 255), (235, 235, 235), (60, 230, 120))
+WHITE, GREY, BLACK = (255, 255, 255), (215, 215, 215), (12, 12, 16)
+DOUBT, CHANGED, CARRIED = (255, 70, 235), (90, 255, 150), (235, 235, 235)
+# Neither ramp has the yellow of arteries or the blue of veins.
+PROBABILITY = ((45, 10, 80), (150, 30, 190), (255, 110, 220), (255, 240, 250))
+DIFFERENCE = ((190, 100, 255), (70, 72, 80), (60, 240, 120))
 
 
 class Strokes(NamedTuple):
@@ -41,8 +32,20 @@ def together(*parts: Strokes) -> Strokes:
     return Strokes(*(np.concatenate(arrays) for arrays in zip(NOTHING, *parts, strict=True)))
 
 
+def outlined(strokes: Strokes) -> Strokes:
+    """Give the dark ground on which strokes can be read, on exudate too."""
+    return painted(strokes.vectors, BLACK, 0.7 * strokes.colours[:, 3] ** 2)
+
+
+def aside(vectors: NDArray, distance: NDArray) -> NDArray:
+    """Move each stroke sideways by its own distance."""
+    moved = vectors.copy()
+    moved[:, 0] += unit(vectors[:, 1])[:, ::-1] * [1, -1] * distance[:, None]
+    return moved
+
+
 def chain(points: NDArray) -> NDArray:
-    """Strokes along the second-last axis of `points`."""
+    """Give strokes along the second-last axis of `points`."""
     return np.stack([points[..., :-1, :], np.diff(points, axis=-2)], axis=-2).reshape(-1, 2, 2)
 
 
@@ -53,123 +56,12 @@ def rings(centres: ArrayLike, radius: float, sides: int = 8) -> NDArray:
     )
 
 
-def outline(box: NDArray) -> NDArray:
+def rectangle(box: NDArray) -> NDArray:
     return chain(box[[[0, 0], [0, 1], [1, 1], [1, 0], [0, 0]], [0, 1]])
 
 
-def ramp(stops: tuple, values: NDArray) -> NDArray:
+def ramp(stops: tuple, values: ArrayLike) -> NDArray:
     places = np.linspace(0, 1, len(stops))
-    return np.column_stack([np.interp(values, places, channel) for channel in np.transpose(stops)])
-
-
-class Drawing:
-    """One set of candidates, cut into strokes once."""
-
-    def __init__(self, candidates: Candidates) -> None:
-        self.candidates, self.scale = candidates, candidates.scale
-        lines = candidates.paths.resampled(4 * self.scale)
-        self._coarse = replace(candidates, paths=lines)
-        inner = np.flatnonzero(np.diff(lines.owner) == 0)
-        self._vectors = np.stack([lines.points[inner], lines.steps[inner]], axis=1)
-        self._owner = lines.owner[inner]
-        self._is_link = candidates.is_link
-
-    @cached_property
-    def _tree(self) -> KDTree:
-        """Of three points on each stroke."""
-        starts, steps = self._vectors[:, None, 0], self._vectors[:, None, 1]
-        thirds = starts + np.outer([1 / 6, 1 / 2, 5 / 6], [1, 1]) * steps
-        return KDTree(thirds.reshape(-1, 2), balanced_tree=False)
-
-    def edge_at(self, point: NDArray, reach: float, states: States) -> int:
-        """Pick an edge, or -1. Unselected links crowd every junction, and must be clearly meant."""
-        distance, index = self._tree.query(point, 32, distance_upper_bound=reach)
-        edges = self._owner[index[np.isfinite(distance)] // 3]
-        if not len(edges):
-            return -1
-        handicap = (states[edges] == 0) * np.where(self._is_link[edges], 2.0, 0.3) * self.scale
-        return int(edges[np.argmin(distance[: len(edges)] + handicap)])
-
-    def edges(self, shown: NDArray, rgb: ArrayLike, alpha: ArrayLike = 1.0) -> Strokes:
-        """`shown` is a mask or a list of edges; `rgb` and `alpha` are one value, or one by edge."""
-        mask = np.zeros(len(self.candidates), bool)
-        mask[shown] = True
-        owner = self._owner[kept := mask[self._owner]]
-        rgb, alpha = np.broadcast_to(rgb, (len(mask), 3)), np.broadcast_to(alpha, len(mask))
-        return painted(self._vectors[kept], rgb[owner], alpha[owner])
-
-    def reconstruction(self, states: States) -> Strokes:
-        return self.edges(states > 0, edge_colours(self.candidates, states))
-
-    def leftovers(self, snapshot: Snapshot) -> Strokes:
-        rejected = snapshot.draft.values[:, PRESENT] == 0
-        shown = ~snapshot.reconstruction.selected & ~self._is_link
-        return self.edges(
-            shown, np.where(rejected[:, None], REJECTED, GREY), np.where(rejected, 0.8, 0.4)
-        )
-
-    def heat(self, snapshot: Snapshot, mode: str) -> Strokes:
-        needed = {"doubt": [snapshot.settings.sampler], "difference": ["gibbs", "perturb"]}.get(
-            mode, [mode]
-        )
-        if not all(name in snapshot.by_sampler for name in needed):
-            return NOTHING
-        marginals = [snapshot.by_sampler[name] for name in needed]
-        present = marginals[0].present
-        if mode == "doubt":
-            doubt = 1 - np.maximum(1 - present, marginals[0].by_kind.max(axis=1))
-            return self.edges(doubt > 0.05, DOUBT, np.minimum(0.9 * doubt, 0.45))
-        shown = ~self._is_link | (present > 0.05)
-        if mode == "difference":
-            return self.edges(shown, ramp(DIFFERENCE, 0.5 + 2 * (present - marginals[1].present)))
-        return self.edges(shown, ramp(PROBABILITY, present))
-
-    def markers(self, snapshot: Snapshot, detailed: bool, zones: bool) -> Strokes:
-        """Junctions and directions would clutter the whole image, so they need a close-up."""
-        anatomy, states, size = self.candidates.anatomy, snapshot.reconstruction.states, self.scale
-        parts = []
-        if anatomy and anatomy.disc:
-            radii = {
-                1,
-                *(
-                    radius
-                    for zone in ZONES.values()
-                    for radius in zone
-                    if zones and np.isfinite(radius)
-                ),
-            }
-            parts += [
-                painted(
-                    rings(anatomy.disc[:2], r * anatomy.disc[2], 64), WHITE, 0.9 if r == 1 else 0.6
-                )
-                for r in radii
-            ]
-        if anatomy and anatomy.fovea:
-            arms = 7 * size * np.array([[[-1, 0], [1, 0]], [[0, -1], [0, 1]]])
-            parts.append(painted(chain(np.add(anatomy.fovea, arms)), WHITE))
-        if anatomy and (grid := anatomy.gradable) is not None:  # hatching
-            cell = np.divide(self.candidates.shape, grid.shape)
-            corners = np.argwhere(grid <= 0.5)[:, None] * cell - 0.5
-            parts.append(painted(chain(corners + cell * [[0, 1], [1, 0]]), WHITE, 0.22))
-        decided = (snapshot.draft.values != FREE).any(axis=1) & (states > 0)
-        parts.append(self.edges(decided, REJECTED, 0.75))
-        if detailed:
-            forks, crossings = junctions(self._coarse, states, 3 * size)
-            parts += [
-                painted(rings(forks, 1.2 * size, 6), WHITE),
-                painted(rings(crossings, 3.5 * size, 4), WHITE),
-            ]
-            parts.append(self._arrows(self.candidates.paths, states))
-        return together(*parts)
-
-    def _arrows(self, paths: Polylines, states: States) -> Strokes:
-        edges = np.flatnonzero((states > 0) & (paths.lengths > 22 * self.scale))
-        middle = (paths.first[edges] + paths.first[edges + 1] - 1) // 2
-        ahead = (
-            unit(paths.steps[middle])
-            * np.where(is_backward(states[edges], self.candidates.kinds), -1, 1)[:, None]
-        )
-        tip, aside = paths.points[middle], ahead[:, ::-1] * [1, -1]
-        barbs = [tip + self.scale * (side * 2.2 * aside - 3 * ahead) for side in (1, -1)]
-        colours = edge_colours(self.candidates, states)[edges].repeat(2, axis=0)
-        return painted(chain(np.stack([barbs[0], tip, barbs[1]], axis=1)), colours)
+    return np.column_stack(
+        [np.interp(np.asarray(values), places, channel) for channel in np.transpose(stops)]
+    )

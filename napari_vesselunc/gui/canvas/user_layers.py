@@ -1,6 +1,7 @@
 """The user's own image layers as input. They are read, and never changed, hidden or removed."""
 
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -8,8 +9,9 @@ from napari.layers import Image, Layer
 
 from napari_vesselunc.editor.editor import Editor
 from napari_vesselunc.errors import InputError
-from napari_vesselunc.gui.canvas import SOURCE
+from napari_vesselunc.gui.canvas import SOURCE, VISIT
 from napari_vesselunc.gui.canvas.layers import Layers, Placement
+from napari_vesselunc.gui.canvas.result_layers import of_review
 from napari_vesselunc.io.files import legible
 from napari_vesselunc.io.images.photograph import Photograph, read_photograph
 from napari_vesselunc.io.images.pixels import as_rgb, squared
@@ -27,8 +29,35 @@ class UserLayers:
         elif SOURCE in layer.metadata:
             self.open(layer)
         elif self._is_users_picture(layer):
-            offer = "Find its vessels", lambda: self.open(layer)
-            self._editor.say(f"{legible(layer.name)} is a new layer.", offer)
+            self._offer(layer, "is a new layer")
+
+    def notice_selected(self) -> None:
+        """For a panel that has just opened: the selected layer, or else the top picture."""
+        layers = self._layers.viewer.layers
+        for layer in filter(None, [layers.selection.active, *layers[::-1]]):
+            if SOURCE in layer.metadata:
+                return self.notice(layer)
+            if self._is_users_picture(layer):
+                return self._offer(layer, "is ready")
+
+    def offer_selected(self) -> None:
+        """While nothing is open, the offer follows the selection."""
+        layer, editor = self._layers.viewer.layers.selection.active, self._editor
+        if self._is_users_picture(layer) and not (editor.snapshot or editor.busy):
+            self._offer(layer, "is selected")
+
+    def add_results(self) -> None:
+        """Add the reconstruction as ordinary layers, where ours lie."""
+        editor, opening = self._editor, self._editor.view.opening
+
+        def add(found: list[tuple]) -> None:
+            place = editor.view.placement._asdict() if editor.view.placement else {}
+            for data, options, kind in found if opening == editor.view.opening else []:
+                self._layers.viewer.add_layer(Layer.create(data, options | place, kind))
+            self._layers.activate()
+
+        if editor.snapshot:
+            editor.jobs.start("layers", opening, partial(of_review, editor.snapshot), add)
 
     def open_selected(self) -> None:
         if self._is_users_picture(layer := self._layers.viewer.layers.selection.active):
@@ -65,8 +94,13 @@ class UserLayers:
 
         self._editor.open(source, name, Placement(affine, tuple(layer.units)))
 
+    def _offer(self, layer: Image, words: str) -> None:
+        offer = "Find its vessels", lambda: self.open(layer)
+        self._editor.say(f"{legible(layer.name)} {words}.", offer)
+
     def _is_users_picture(self, layer: Layer | None) -> bool:
-        return isinstance(layer, Image) and layer.ndim == 2 and not self._layers.name_of(layer)
+        is_picture = isinstance(layer, Image) and layer.ndim == 2 and VISIT not in layer.metadata
+        return is_picture and not self._layers.name_of(layer)
 
     def _drop_placeholder(self, layer: Layer) -> None:
         """Our reader's lines stand in for a review only until the dock shows it."""

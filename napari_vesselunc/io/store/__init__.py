@@ -3,6 +3,7 @@
 from napari_vesselunc.io.store.finding import Saved, belongs_to, left_behind, read_all, readings_of
 from napari_vesselunc.io.store.places import (
     EARLIER,
+    TRIAL,
     data_folder,
     fingerprint,
     has_version_1_copies,
@@ -14,6 +15,7 @@ from napari_vesselunc.io.store.saver import Saver
 
 __all__ = [
     "EARLIER",
+    "TRIAL",
     "Saved",
     "Saver",
     "belongs_to",

@@ -12,6 +12,7 @@ from napari_vesselunc.errors import InputError
 from napari_vesselunc.io.files import legible
 from napari_vesselunc.io.review_file import SUFFIX, read_review
 from napari_vesselunc.io.store.places import (
+    TRIAL,
     backups,
     orphans,
     reading_files,
@@ -83,7 +84,7 @@ def left_behind(subject: Subject, grader: str | None, current: Document | None) 
         is_loose = not was.path or not os.path.lexists(was.path) or same_place(was, subject)
         is_newer = not current or edit_time(saved.document, -1) > edit_time(current, -1)
         is_ours = was.fingerprint == subject.fingerprint and belongs_to(saved.document, grader)
-        if is_ours and is_loose and is_newer:
+        if is_ours and is_loose and is_newer and not was.name.endswith(TRIAL):
             found.append(saved)
     return max(found, key=lambda saved: edit_time(saved.document, -1), default=None)
 

@@ -18,6 +18,8 @@ from napari_vesselunc.io.review_file import SUFFIX
 from napari_vesselunc.review.document import Subject
 
 EARLIER = ".earlier-"
+TRIAL = " (with the other model)"
+"""Ends the name of a picture that is only being tried, whose reading is no photograph's."""
 
 
 def data_folder() -> Path:

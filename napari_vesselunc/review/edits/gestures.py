@@ -18,12 +18,7 @@ def lit(snapshot: Snapshot, edge: int) -> NDArray[np.int64]:
     trees = snapshot.trees
     if trees.on[edge]:
         return trees.vessel(edge)
-    # A link joins two vessels, and the lesser gives way.
-    ends = snapshot.candidates.ends
-    joined = np.flatnonzero(trees.on & np.isin(ends, ends[edge]).any(axis=1))
-    vessels = [trees.vessel(other) for other in joined.tolist()]
-    lesser = min(vessels, key=lambda edges: trees.area[edges].sum(), default=joined)
-    return np.append(lesser, edge)
+    return np.unique(np.concatenate([[edge], *trees.vessels_at(snapshot.candidates.ends[edge])]))
 
 
 def reaching(edit: Edit, edges: ArrayLike = ()) -> Edit:
@@ -32,12 +27,15 @@ def reaching(edit: Edit, edges: ArrayLike = ()) -> Edit:
 
 
 def accept(snapshot: Snapshot, edge: int) -> Edit:
-    reach = () if snapshot.reconstruction.states[edge] else lit(snapshot, edge)
+    """Of two vessels that a link joins, the lesser gives way."""
+    trees = snapshot.trees
+    joined = [] if trees.on[edge] else trees.vessels_at(snapshot.candidates.ends[edge])
+    reach = min(joined, key=lambda edges: trees.area[edges].sum(), default=np.empty(0))
     return reaching(decide("accept", [edge], present=True), reach)
 
 
 def reject(snapshot: Snapshot, edge: int) -> Edit:
-    return _rejection(snapshot, "reject", np.array([edge]))
+    return rejection(snapshot, "reject", np.array([edge]))
 
 
 def reject_branch(snapshot: Snapshot, edge: int) -> Edit:
@@ -45,7 +43,7 @@ def reject_branch(snapshot: Snapshot, edge: int) -> Edit:
     trees = snapshot.trees
     first = trees.last_fork(_selected(snapshot, edge))
     edges = trees.hanging(first) if trees.rooted[edge] else trees.vessel(edge)
-    return _rejection(snapshot, "reject a branch", edges)
+    return rejection(snapshot, "reject a branch", edges)
 
 
 def free(snapshot: Snapshot, edge: int) -> Edit:
@@ -119,11 +117,11 @@ def reject_in_lasso(snapshot: Snapshot, outline: NDArray) -> Edit:
     edges = np.flatnonzero(paths.mean(points_in_poly(paths.points, outline)) > 0.5)
     if not len(edges):
         raise InputError("the lasso holds no vessel")
-    return _rejection(snapshot, "reject in a lasso", edges)
+    return rejection(snapshot, "reject in a lasso", edges)
 
 
-def _rejection(snapshot: Snapshot, action: str, edges: NDArray) -> Edit:
-    """The links at a segment's ends go with it, even those that were confirmed."""
+def rejection(snapshot: Snapshot, action: str, edges: NDArray) -> Edit:
+    """Reject (n,) `edges`. The links at a segment's ends go with it, even if confirmed."""
     candidates, ends = snapshot.candidates, snapshot.candidates.ends
     needing = np.isin(ends, ends[edges[~candidates.is_link[edges]]]).any(axis=1)
     links = np.flatnonzero(needing & candidates.is_link & (snapshot.draft.values[:, PRESENT] == 1))

@@ -8,7 +8,7 @@ from napari_vesselunc.graph.edits import FREE, VEIN, Decision, Edit
 from napari_vesselunc.graph.states import with_kind
 from napari_vesselunc.imaging.tracing import traced
 from napari_vesselunc.review.edits.gestures import reaching
-from napari_vesselunc.review.edits.sketch import SNAP, Sketch
+from napari_vesselunc.review.edits.sketch import SNAP, Sketch, anatomy_of
 from napari_vesselunc.review.snapshot import Snapshot
 from napari_vesselunc.review.trees import Trees
 
@@ -16,21 +16,35 @@ _STRAIGHT = 25.0  # frame pixels: a longer gap is bridged along the image
 _DETOUR = 0.1  # what a pixel along the branch counts, against one of the gap
 
 
-def join(snapshot: Snapshot, on_branch: NDArray, on_trunk: NDArray) -> Edit:
-    """Hang the branch at one point on the vessel at another. It takes that vessel's kind."""
+def join(
+    snapshot: Snapshot, on_branch: NDArray, on_trunk: NDArray, vein: bool | None = None
+) -> Edit:
+    """Hang the branch at one point on the vessel at another, or lead it to the disc.
+
+    It takes that vessel's kind. On the disc it keeps its own, unless `vein` says otherwise.
+    """
     sketch, trees = Sketch(snapshot, "join"), snapshot.trees
-    branch, trunk = (sketch.segment_at(point)[0] for point in (on_branch, on_trunk))
-    if _is_backwards(trees, branch, trunk):
-        branch, trunk, on_trunk = trunk, branch, on_branch
+    branch, trunk, on_trunk = _meant(sketch, on_branch, on_trunk)
     node, edges = _start_of_branch(trees, branch, trunk, on_trunk)
-    start = sketch.candidates.positions[node]
-    parent = sketch.fork_near(on_trunk, avoiding=edges)
-    ends, path = sketch.candidates.positions[[parent, node]], None
-    if np.linalg.norm(ends[0] - start) > _STRAIGHT * sketch.scale:
-        path = np.vstack([ends[0], traced(snapshot.maps(), *ends)[1:-1], start])
-    vein = bool(snapshot.reconstruction.vein[trunk if trees.on[trunk] else branch])
-    hang(sketch, parent, node, edges, vein, path)
+    start, path = sketch.candidates.positions[node], None
+    if trunk is None:  # trees start on the disc, each on its own
+        route = traced(snapshot.maps(), on_trunk, start)
+        parent = sketch.add_vessel(route[: max(len(route) - 2, 2)])[1]
+    else:
+        parent = sketch.fork_near(on_trunk, avoiding=edges)
+        fork = sketch.candidates.positions[parent]
+        if np.linalg.norm(fork - start) > _STRAIGHT * sketch.scale:
+            path = np.vstack([fork, traced(snapshot.maps(), fork, start)[1:-1], start])
+    if trunk is not None and trees.on[trunk]:
+        vein = snapshot.reconstruction.vein[trunk]
+    vein = snapshot.reconstruction.vein[branch] if vein is None else vein
+    hang(sketch, parent, node, edges, bool(vein), path)
     return sketch.edit
+
+
+def moved_by(snapshot: Snapshot, on_branch: NDArray, on_trunk: NDArray) -> NDArray[np.int64]:
+    """List the edges that `join` would hang on the trunk, to be shown during the drag."""
+    return _start_of_branch(snapshot.trees, *_meant(Sketch(snapshot, ""), on_branch, on_trunk))[1]
 
 
 def hang(
@@ -60,6 +74,17 @@ def hang(
     sketch.edit = reaching(sketch.edit, reach)
 
 
+def _meant(sketch: Sketch, start: NDArray, stop: NDArray) -> tuple[int, int | None, NDArray]:
+    """Give a drag's branch, its trunk or None for the disc, and the point on that."""
+    branch, disc = sketch.segment_at(start)[0], anatomy_of(sketch.candidates).disc
+    if disc and np.linalg.norm(stop - disc[:2]) < disc[2]:
+        return branch, None, stop
+    trunk = sketch.segment_at(stop)[0]
+    if _is_backwards(sketch.snapshot.trees, branch, trunk):
+        return trunk, branch, start
+    return branch, trunk, stop
+
+
 def _is_backwards(trees: Trees, branch: int, trunk: int) -> bool:
     """Whether the drag plainly began on the trunk."""
     if not (trees.on[branch] and trees.on[trunk]):
@@ -73,11 +98,14 @@ def _is_backwards(trees: Trees, branch: int, trunk: int) -> bool:
     )
 
 
-def _start_of_branch(trees: Trees, branch: int, trunk: int, point: NDArray) -> tuple[int, NDArray]:
+def _start_of_branch(
+    trees: Trees, branch: int, trunk: int | None, point: NDArray
+) -> tuple[int, NDArray]:
     """Choose the segment end nearest the trunk, and give it with the branch that lies beyond."""
     candidates, scale = trees.candidates, trees.candidates.scale
     course = np.array(trees.course(branch))
-    course = course[~np.isin(course, trees.course(trunk))]
+    shared = np.isin(course, [] if trunk is None else trees.course(trunk))
+    course = course[~shared]
     along = np.cumsum(trees.length[course]) - trees.length[branch]
     options = [
         (_DETOUR * distance, trees.tail[edge], trees.hanging(edge))
@@ -86,9 +114,7 @@ def _start_of_branch(trees: Trees, branch: int, trunk: int, point: NDArray) -> t
     ]
     if not options:
         raise InputError("drag from a branch to another vessel, which it comes from")
-    if not trees.rooted[branch] and (
-        trees.root[branch] != trees.root[trunk] or not trees.on[branch]
-    ):
+    if not trees.rooted[branch] and not shared.any():
         whole = trees.tree(branch)  # it may have been traced from its tip
         ends = [node for node in np.unique(candidates.ends[whole]) if trees.degree[node] <= 1]
         options += [(SNAP / 2, node, whole) for node in ends]

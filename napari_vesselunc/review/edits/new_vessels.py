@@ -1,24 +1,18 @@
 """Edits that add a vessel which the candidates lack."""
 
-from dataclasses import replace
-
 import numpy as np
 from numpy.typing import NDArray
 from scipy.spatial import KDTree
 
 from napari_vesselunc.errors import InputError
-from napari_vesselunc.graph.edits import Decision, Drawn, Edit
-from napari_vesselunc.graph.polylines import Polylines
-from napari_vesselunc.imaging.evidence import along
+from napari_vesselunc.graph.edits import Decision, Edit
 from napari_vesselunc.imaging.tracing import traced
 from napari_vesselunc.review.edits.grafts import hang
 from napari_vesselunc.review.edits.sketch import (
     SNAP,
     STUB,
-    SURE,
     Sketch,
     anatomy_of,
-    as_path,
     tidied,
 )
 from napari_vesselunc.review.snapshot import Snapshot
@@ -35,9 +29,12 @@ def freehand(snapshot: Snapshot, points: NDArray) -> Edit:
     return new_vessel(snapshot, "draw", tidied(snapshot, points))
 
 
-def new_vessel(snapshot: Snapshot, action: str, path: NDArray) -> Edit:
-    """Add a vessel along (points, 2) `path`. It hangs on the trunk that it starts or ends at."""
-    sketch, maps, trees = Sketch(snapshot, action), snapshot.maps(), snapshot.trees
+def new_vessel(snapshot: Snapshot, action: str, path: NDArray, vein: bool | None = None) -> Edit:
+    """Add a vessel along (points, 2) `path`. It hangs on the trunk that it starts or ends at.
+
+    With no trunk, its kind is that of `vein`, of what it joins, or of its colour.
+    """
+    sketch, trees = Sketch(snapshot, action), snapshot.trees
     touching = [sketch.nearest(path[end], trees.on) for end in (0, -1)]
     ranks = [
         (trees.rooted[place[0]], trees.area[trees.tree(place[0])].sum()) if place else (False, 0)
@@ -60,25 +57,18 @@ def new_vessel(snapshot: Snapshot, action: str, path: NDArray) -> Edit:
     # The route may run along a vessel before it leaves it: it branches where it leaves.
     leaving, arriving = path[max(first - 3, 0)], path[min(last + 3, len(path) - 1)]
     path = path[first : last + 1]
-    line = Polylines.of([maps.frame.from_photograph(path)])
-    edge, node = len(sketch.candidates), len(sketch.candidates.positions)
-    kind = float(along(maps, line)[1].mean())
-    drawn = sketch.measured(Drawn(edge, (node, node + 1), as_path(path), SURE, 0, artery=kind / 2))
-    drawn = replace(drawn, width=float(np.median([pair[0] for pair in drawn.widths if pair])))
-    covered = _covered(sketch, path)
-    sketch.add(drawn, nodes=path[[0, -1]])
-    sketch.decide(
-        Decision(edge, "present", True), *(Decision(e, "present", False) for e in covered)
-    )
-    vein = None
+    sketch.decide(*(Decision(edge, "present", False) for edge in _covered(sketch, path)))
+    edge, (start, stop) = len(sketch.candidates), sketch.add_vessel(path)
     if touching[0] and (place := sketch.nearest(leaving, sketch.states > 0)):
         vein = bool(snapshot.reconstruction.vein[place[0]])
-        sketch.link(sketch.fork_near(leaving, [edge]), node)
+        sketch.link(sketch.fork_near(leaving, [edge]), start)
     # The far end joins only a loose end: touching the side of a vessel is as likely a crossing.
     if touching[1] and (loose := _loose_end(trees, arriving, touching[0])):
         end, segment = loose
         vein = bool(snapshot.reconstruction.vein[segment]) if vein is None else vein
-        hang(sketch, node + 1, end, trees.tree(segment), vein)
+        hang(sketch, stop, end, trees.tree(segment), vein)
+    if vein is not None:
+        sketch.decide(Decision(edge, "vein", vein))
     return sketch.edit
 
 

@@ -6,9 +6,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from napari_vesselunc.errors import InputError
-from napari_vesselunc.graph.edits import Decision, Edit
+from napari_vesselunc.graph.edits import FREE, Decision, Edit
 from napari_vesselunc.graph.junctions import connected
 from napari_vesselunc.imaging.field import DISC_RADIUS
+from napari_vesselunc.review.edits.gestures import reaching
 from napari_vesselunc.review.edits.sketch import (
     STUB,
     Sketch,
@@ -19,6 +20,7 @@ from napari_vesselunc.review.edits.sketch import (
     with_one_width,
 )
 from napari_vesselunc.review.snapshot import Snapshot
+from napari_vesselunc.review.trees import AT_THE_DISC
 
 
 def cut(snapshot: Snapshot, point: NDArray) -> Edit:
@@ -67,14 +69,22 @@ def set_width(snapshot: Snapshot, one_wall: NDArray, other_wall: NDArray) -> Edi
 
 
 def place_disc(snapshot: Snapshot, centre: NDArray, edge_point: NDArray) -> Edit:
-    """A click moves the disc, and a drag from its centre also sets its radius.
-
-    Trees start on the disc, so all of them are solved again.
-    """
+    """A click moves the disc, and a drag from its centre also sets its radius."""
     anatomy, radius = anatomy_of(snapshot.candidates), float(np.hypot(*(edge_point - centre)))
     if radius < 10 * anatomy.scale:
         radius = anatomy.disc[2] if anatomy.disc else DISC_RADIUS * anatomy.scale
-    return Edit("move the disc", disc=(float(centre[0]), float(centre[1]), radius))
+    return with_disc(snapshot, (float(centre[0]), float(centre[1]), radius))
+
+
+def with_disc(snapshot: Snapshot, disc: tuple[float, float, float]) -> Edit:
+    """Solve again what lies on the disc; if it was far off, all trees that nobody has touched."""
+    trees, old = snapshot.trees, anatomy_of(snapshot.candidates).disc
+    away = np.linalg.norm(snapshot.candidates.paths.tips - disc[:2], axis=2).max(axis=1)
+    reach = (away < AT_THE_DISC * disc[2]) | (trees.from_disc[:, 1] < AT_THE_DISC)
+    if not old or np.linalg.norm(np.subtract(old, disc)) > disc[2]:
+        decided = (snapshot.draft.values != FREE).any(axis=1) & trees.on
+        reach |= ~np.isin(trees.root, trees.root[decided])
+    return reaching(Edit("move the disc", disc=disc), np.flatnonzero(reach))
 
 
 def place_fovea(snapshot: Snapshot, point: NDArray) -> Edit:

@@ -13,6 +13,7 @@ from napari_vesselunc.graph.edits import ASPECTS, FREE, Decision, Drawn, Edit
 from napari_vesselunc.graph.polylines import Polylines
 from napari_vesselunc.graph.states import is_backward
 from napari_vesselunc.imaging.centrelines import smoothed
+from napari_vesselunc.imaging.evidence import along
 from napari_vesselunc.imaging.widths import measure_widths
 from napari_vesselunc.review.snapshot import Snapshot
 
@@ -40,6 +41,20 @@ class Sketch:
         return measured(
             drawn, self.candidates, self.snapshot.pixels, self.snapshot.settings.weights
         )
+
+    def add_vessel(self, path: NDArray) -> tuple[int, int]:
+        """Draw a segment along (points, 2), of the kind and width seen. Gives its two nodes."""
+        edge, node, maps = (
+            len(self.candidates),
+            len(self.candidates.positions),
+            self.snapshot.maps(),
+        )
+        artery = float(along(maps, Polylines.of([maps.frame.from_photograph(path)]))[1].mean()) / 2
+        drawn = self.measured(Drawn(edge, (node, node + 1), as_path(path), SURE, 0, artery=artery))
+        width = float(np.median([pair[0] for pair in drawn.widths if pair] or [2 * self.scale]))
+        self.add(replace(drawn, width=width), nodes=path[[0, -1]])
+        self.decide(Decision(edge, "present", True))
+        return drawn.ends
 
     def decide(self, *decisions: Decision) -> None:
         self.edit = replace(self.edit, decisions=self.edit.decisions + decisions)

@@ -12,8 +12,10 @@ from scipy.sparse import eye_array, hstack, kron
 from napari_vesselunc.graph.candidates import Candidates
 from napari_vesselunc.graph.edits import adopt
 from napari_vesselunc.graph.states import States, undirected
-from napari_vesselunc.review.questions.queue import Answer, Question, spread
+from napari_vesselunc.review.questions.question import Answer, Question, unsure_of
+from napari_vesselunc.review.questions.queue import spread
 from napari_vesselunc.review.questions.topics import MAX_ANSWERS
+from napari_vesselunc.review.snapshot import Snapshot
 
 _CANDIDATES, _PRICE = 48, 0.05  # an exemplar must remove this share of the scatter around one
 _SAME = 30.0  # frame pixels of vessel: a short twig, or another drawing of a junction
@@ -26,8 +28,9 @@ def within(candidates: Candidates, box: NDArray) -> NDArray[np.int64]:
     return np.flatnonzero(candidates.paths.mean(inside) > 0.5)
 
 
-def alternatives(candidates: Candidates, samples: States, edges: NDArray) -> Question:
+def alternatives(snapshot: Snapshot, samples: States, edges: NDArray) -> Question:
     """Offer typical ways to draw (n,) `edges`. Each is a row of `samples`, and so is valid."""
+    candidates = snapshot.candidates
     seen = undirected(samples[:, edges], candidates.kinds)
     points = np.hstack([seen == reading for reading in range(3)]).astype(np.float32)
     weight = np.tile(candidates.paths.lengths[edges] / candidates.scale + 5, 3)
@@ -42,7 +45,8 @@ def alternatives(candidates: Candidates, samples: States, edges: NDArray) -> Que
         states = samples[some[chosen[k]]]
         edit = adopt("adopt an alternative", edges, states, candidates.kinds)
         answers.append(Answer(f"Alternative {rank + 1}", float(shares[k]), edit, states))
-    return Question("Which of these is closest?", edges, answers)
+    question = Question("Which of these is closest?", edges, answers, unsure_of(edges))
+    return question.reaching_previews(snapshot)
 
 
 def exemplars(distance: NDArray) -> NDArray[np.int64]:

@@ -50,10 +50,7 @@ def facts(candidates: Candidates, samples: States) -> tuple[NDArray[np.bool_], N
 
 def expected_error(candidates: Candidates, samples: States) -> float:
     """The share of the tree that a best guess at each fact is expected to get wrong."""
-    return error_of(*facts(candidates, samples))
-
-
-def error_of(truths: NDArray, weights: NDArray) -> float:
+    truths, weights = facts(candidates, samples)
     chance = truths.mean(axis=0)
     return float(weights @ np.minimum(chance, 1 - chance))
 

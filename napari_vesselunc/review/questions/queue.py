@@ -1,4 +1,4 @@
-"""Turn joint samples into plain questions, the most rewarding first.
+"""Ask about twigs and junctions, from joint samples, the most rewarding first.
 
 The error of a sample is the weighted share of its facts that are false. If the truth is another
 sample, a fact of probability p is expected to be false 2p(1 − p) of the time. A question's worth
@@ -6,51 +6,24 @@ is how much of that its answer is expected to remove, over all facts, near or fa
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from napari_vesselunc.graph.candidates import Candidates
-from napari_vesselunc.graph.edits import Draft, Edit, adopt, decide
-from napari_vesselunc.graph.junctions import groups, intersections
+from napari_vesselunc.graph.edits import adopt, decide
+from napari_vesselunc.graph.junctions import intersections
 from napari_vesselunc.graph.states import States
-from napari_vesselunc.review.questions.expected_error import error_of, facts
+from napari_vesselunc.review.questions.expected_error import facts
+from napari_vesselunc.review.questions.legibility import legibility
+from napari_vesselunc.review.questions.question import Answer, Question, unsure_of
 from napari_vesselunc.review.questions.topics import DOUBT, MAX_ANSWERS, Topic, topics
+from napari_vesselunc.review.snapshot import Snapshot
 
 MOST_SAMPLES = 384
 # Against expert labels, a junction's answer gains this much of what a vessel's of equal worth does.
 _JUNCTION_YIELD = 0.35
-
-
-@dataclass(frozen=True, eq=False)
-class Answer:
-    label: str
-    probability: float
-    edit: Edit
-    preview: States  # a whole reconstruction that agrees with it
-
-
-@dataclass(frozen=True, eq=False)
-class Question:
-    text: str
-    edges: NDArray[np.int64]
-    answers: list[Answer]
-
-    @property
-    def cannot_tell(self) -> Edit:
-        return Edit("cannot tell", unsure=tuple(self.edges.tolist()))
-
-    def preview(self, choice: int, candidates: Candidates, current: States) -> States:
-        """An answer with the changes that touch it, but not the rest of its sample's whims."""
-        sample = self.answers[choice].preview
-        differs = sample != current
-        differs[self.edges] = True
-        patch = groups(len(candidates.positions), *candidates.ends[differs].T)[
-            candidates.ends[:, 0]
-        ]
-        return np.where(differs & np.isin(patch, patch[self.edges]), sample, current)
 
 
 class Queue:
@@ -61,46 +34,42 @@ class Queue:
 
     def __init__(
         self,
-        draft: Draft,
+        snapshot: Snapshot,
         samples: States,
         effect: NDArray | None = None,
         checkpoint: Callable[[], object] = lambda: None,
     ) -> None:
-        self._candidates = candidates = draft.candidates
-        picked = spread(len(samples), MOST_SAMPLES)
-        self._samples = samples = samples[picked]
+        self._snapshot, self._samples, candidates = snapshot, samples, snapshot.candidates
         truths, weight = facts(candidates, samples)
         checkpoint()
-        self.expected_error, chance = (
-            error_of(truths, weight),
-            truths.mean(axis=0, dtype=np.float32),
-        )
+        chance = truths.mean(axis=0, dtype=np.float32)
         open_facts = np.abs(chance - 0.5) < 0.5 - DOUBT / 2
         scale = np.sqrt(2 * weight[open_facts], dtype=np.float32)
         self._deviations = (truths.compress(open_facts, axis=1) - chance[open_facts]) * scale
         self._oddness = np.einsum("ij,ij->i", self._deviations, self._deviations)
-        self._topics = topics(draft, samples, checkpoint)
+        self._topics = topics(snapshot.draft, samples, checkpoint)
         targets = self._deviations
-        if effect is not None and np.isfinite(effect[picked]).any():
-            targets = np.nan_to_num(effect[picked] - np.nanmean(effect[picked]))[:, None]
+        if effect is not None and np.isfinite(effect).any():
+            targets = np.nan_to_num(effect - np.nanmean(effect))[:, None]
         checkpoint()
         self.worth = _explained([topic.outcome for topic in self._topics], targets)
-        self.worth[candidates.is_link[[topic.edges[0] for topic in self._topics]]] *= (
-            _JUNCTION_YIELD
-        )
+        worth = np.sqrt(legibility(snapshot)) * np.where(candidates.is_link, _JUNCTION_YIELD, 1)
+        self.worth *= worth[[topic.edges[0] for topic in self._topics]]
         order = np.argsort(-self.worth, kind="stable")
         self._topics, self.worth = [self._topics[k] for k in order], self.worth[order]
 
     def __len__(self) -> int:
         return len(self._topics)
 
+    def edges_of(self, rank: int) -> NDArray[np.int64]:
+        return self._topics[rank].edges
+
     def __getitem__(self, rank: int) -> Question:
-        topic = self._topics[rank]
-        about = _about_junction if self._candidates.is_link[topic.edges[0]] else _about_vessel
+        topic, candidates = self._topics[rank], self._snapshot.candidates
+        about = _about_junction if candidates.is_link[topic.edges[0]] else _about_vessel
         order = np.argsort(self._oddness)  # previews are the most typical samples that fit
-        return about(
-            self._candidates, topic._replace(outcome=topic.outcome[order]), self._samples[order]
-        )
+        topic = topic._replace(outcome=topic.outcome[order])
+        return about(candidates, topic, self._samples[order]).reaching_previews(self._snapshot)
 
 
 def spread(count: int, most: int) -> NDArray[np.int64]:
@@ -140,7 +109,8 @@ def _about_vessel(candidates: Candidates, topic: Topic, samples: States) -> Ques
             Answer(label, float(shares[k]), decide(label.lower(), edges, **values), preview)
         )
     kind_is_open = min(shares[1:]) > min(shares[0], 1 - shares[0])
-    return Question("Artery or vein?" if kind_is_open else "Is this a vessel?", edges, answers)
+    text = "Artery or vein?" if kind_is_open else "Is this a vessel?"
+    return Question(text, edges, answers, unsure_of(edges))
 
 
 def _about_junction(candidates: Candidates, topic: Topic, samples: States) -> Question:
@@ -165,7 +135,7 @@ def _about_junction(candidates: Candidates, topic: Topic, samples: States) -> Qu
     text = "How do these vessels join?" if len(answers) > 2 else "Do these vessels join?"
     if {"They cross", "They branch"} <= {answer.label for answer in answers}:
         text = "Do these vessels cross or branch?"
-    return Question(text, topic.edges, answers)
+    return Question(text, topic.edges, answers, unsure_of(topic.edges))
 
 
 def _describe(candidates: Candidates, links: NDArray, states: States) -> str:
