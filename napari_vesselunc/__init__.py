@@ -9,6 +9,10 @@ _HOMES = {
     "measurements": "api",
     "write_results": "api",
     "save_review": "api",
+    "follow_eye": "follow.api",
+    "write_changes": "follow.api",
+    "carry": "follow.api",
+    "renew": "follow.api",
     "decide": "graph.edits",
     "InputError": "errors",
 }

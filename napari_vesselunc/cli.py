@@ -41,9 +41,18 @@ def parser() -> argparse.ArgumentParser:
         metavar="INPUT",
         help="photograph, folder, review or candidate graph",
     )
-    run.add_argument("-o", "--output", type=Path, required=True, metavar="DIR")
-    run.add_argument("--pixel-sizes", type=Path, metavar="CSV", help="columns: image, micrometres")
-    run.add_argument("--scheduler", metavar="ADDRESS", help="run on this Dask cluster")
+    follow = commands.add_parser("follow", parents=[shared], help="measure change in an eye")
+    add = follow.add_argument
+    add("paths", nargs="*", type=Path, metavar="VISIT", help="photograph or review, earliest first")
+    add(
+        "--sittings", metavar="A,A,B", help="a name for each visit; those that share one are pooled"
+    )
+    add("--visits", type=Path, metavar="TABLE", help="many eyes; columns: image, eye, date")
+    add("--dates", choices=("day-first", "month-first"), help="how TABLE means 01/02/2024")
+    for add in run.add_argument, follow.add_argument:
+        add("-o", "--output", type=Path, required=True, metavar="DIR")
+        add("--pixel-sizes", type=Path, metavar="CSV", help="columns: image, micrometres")
+        add("--scheduler", metavar="ADDRESS", help="run on this Dask cluster")
     learn = commands.add_parser("learn", help="refit the costs from saved reviews")
     learn.add_argument("paths", nargs="+", type=Path, metavar="REVIEWS", help="files or folders")
     learn.add_argument("-o", "--output", type=Path, required=True, metavar="MODEL")
@@ -53,7 +62,7 @@ def parser() -> argparse.ArgumentParser:
 
 def main(arguments: list[str] | None = None) -> int:
     words = sys.argv[1:] if arguments is None else arguments
-    if not words or words[0] not in ("view", "run", "learn", "-h", "--help"):
+    if not words or words[0] not in (*_COMMANDS, "-h", "--help"):
         words = ["view", *words]
     args = parser().parse_args(words)
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # the cores go to images and chains
@@ -61,7 +70,7 @@ def main(arguments: list[str] | None = None) -> int:
         settings = Settings(
             **{f.name: getattr(args, f.name) for f in fields(Settings) if f.name in args}
         )
-        return {"view": _view, "run": _run, "learn": _learn}[args.command](args, settings)
+        return _COMMANDS[args.command](args, settings)
     except InputError as error:
         print(f"vesselunc: {error}", file=sys.stderr)
         return 1
@@ -91,6 +100,17 @@ def _run(args: argparse.Namespace, settings: Settings) -> int:
     return run_cohort(args.paths, args.output, settings, args.pixel_sizes, args.scheduler)
 
 
+def _follow(args: argparse.Namespace, settings: Settings) -> int:
+    from napari_vesselunc.cohort.visits import follow_cohort, follow_paths
+
+    options = args.output, settings, args.pixel_sizes, args.scheduler
+    if args.visits and (args.paths or args.sittings):
+        raise InputError("with --visits, the table names the photographs and their dates")
+    if args.visits:
+        return follow_cohort(args.visits, args.dates, *options)
+    return follow_paths(args.paths, args.sittings, *options)
+
+
 def _learn(args: argparse.Namespace, settings: Settings) -> int:
     from napari_vesselunc.learn.reviews import learn_from_reviews
 
@@ -100,3 +120,6 @@ def _learn(args: argparse.Namespace, settings: Settings) -> int:
     report = learn_from_reviews(args.paths, args.output, settings, show)
     print(report)
     return 0 if report.accepted else 1
+
+
+_COMMANDS = {"view": _view, "run": _run, "follow": _follow, "learn": _learn}

@@ -6,23 +6,28 @@ its own, so a death names its job, and a worker ends when this process does.
 
 import multiprocessing
 import signal
+from collections.abc import Callable, Generator
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import suppress
 from multiprocessing.connection import Connection
 from multiprocessing.process import BaseProcess
-from typing import Any
+from typing import Any, TypeVar
 
 import cv2
 
-from napari_vesselunc.cohort.job import Job, Outcomes, run_job
+from napari_vesselunc.cohort.job import run_job
 
+J = TypeVar("J")
 CRASHED = "the process that worked on it ended suddenly; it may have run out of memory"
 
 
-def on_processes(jobs: list[Job], count: int) -> Outcomes:
+def on_processes(
+    jobs: list[J], count: int, work: Callable[[Any], str] = run_job
+) -> Generator[tuple[J, str], None, None]:
+    """Yield jobs as they end, each with what `work` returned: why it failed, or nothing."""
     waiting = jobs[::-1]
     workers: dict[Any, BaseProcess] = {}  # by pipe
-    running: dict[Future, tuple[Any, Job]] = {}
+    running: dict[Future, tuple[Any, J]] = {}
     idle: list[Any] = []
     # A thread waits at each pipe, since Windows cannot wait for more than 63 at once.
     with ThreadPoolExecutor(count, "vesselunc-cohort") as listeners:
@@ -30,7 +35,7 @@ def on_processes(jobs: list[Job], count: int) -> Outcomes:
             while waiting or running:
                 while waiting and len(running) < count:
                     pipe, job = idle.pop() if idle else _start(workers), waiting.pop()
-                    running[listeners.submit(_ask, pipe, job)] = pipe, job
+                    running[listeners.submit(_ask, pipe, work, job)] = pipe, job
                 for answer in wait(running, return_when=FIRST_COMPLETED).done:
                     pipe, job = running.pop(answer)
                     if answer.result() != CRASHED:
@@ -43,9 +48,9 @@ def on_processes(jobs: list[Job], count: int) -> Outcomes:
                 process.join()
 
 
-def _ask(pipe: Connection, job: Job) -> str:
+def _ask(pipe: Connection, work: Callable[[J], str], job: J) -> str:
     try:
-        pipe.send(job)
+        pipe.send((work, job))
         return pipe.recv()
     except (EOFError, OSError):
         return CRASHED
@@ -66,4 +71,5 @@ def _serve(pipe: Connection) -> None:
     cv2.setNumThreads(1)
     with suppress(EOFError, OSError):
         while True:
-            pipe.send(run_job(pipe.recv()))
+            work, job = pipe.recv()
+            pipe.send(work(job))

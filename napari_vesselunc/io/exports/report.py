@@ -45,7 +45,7 @@ def report(
     rows = [row for row in rows if anatomy or row[0].value is not None]
     shown = [*headlines, *(cell for row in rows for cell in row)]
     strips = {
-        vessel.name: _jpeg(
+        vessel.name: jpeg(
             strip(pixels, vessel, wall_offsets(vessel), snapshot.candidates.scale, (60, 260))
         )
         for vessel in vessels
@@ -54,7 +54,7 @@ def report(
     page = _template().render(
         review=snapshot,
         made=provenance,
-        picture=_jpeg(picture),
+        picture=jpeg(picture),
         legend={"Arteries": ARTERY, "Veins": VEIN} if anatomy else {"Vessels": VESSEL},
         disc=anatomy and anatomy.disc,
         vessels=vessels,
@@ -74,6 +74,11 @@ def report(
     return page.encode(errors="replace")
 
 
+def with_first_page(report: bytes, page: str) -> bytes:
+    """Put a page of HTML before the rest of a report."""
+    return report.replace(b"<body>", b"<body>\n" + page.encode(errors="replace"), 1)
+
+
 def _readable(found: Measurement) -> Measurement:
     factor, unit = _READABLE.get(found.key.unit, (1, found.key.unit))
     if (found.key.name, unit) == ("length", "µm"):
@@ -84,7 +89,8 @@ def _readable(found: Measurement) -> Measurement:
     return Measurement(found.key._replace(unit=unit), value, low, high, found.reason)
 
 
-def _jpeg(picture: NDArray) -> str:
+def jpeg(picture: NDArray) -> str:
+    """Encode an RGB picture for a page, in base 64."""
     encoded = cv2.imencode(".jpg", picture[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, 88])[1]
     return b64encode(encoded.tobytes()).decode()
 

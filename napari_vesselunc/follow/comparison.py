@@ -1,0 +1,58 @@
+"""All that is measured between two visits, before it is summed up or tested."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from napari_vesselunc.follow.matching import Placed
+from napari_vesselunc.follow.stretch import Stretches, stretches
+from napari_vesselunc.follow.twins import Twins, shared_anatomy, twins
+
+_UNSTEADY = 6000.0  # the precision at which a vessel's own noise halves that of its points
+_LEAST_SCATTER, _FEWEST = 0.004, 8
+
+
+@dataclass(frozen=True, eq=False)
+class Comparison:
+    forward: Twins  # on the first visit's graph
+    backward: Twins  # on the later's
+    stretches: Stretches
+
+    @classmethod
+    def of(cls, first: Placed, later: Placed) -> "Comparison":
+        shared = shared_anatomy(first, later)
+        forward, backward = twins(first, later, shared), twins(later, first, shared)
+        partner = np.where(forward.states[first.owner] > 0, forward.partner, -1)
+        return cls(forward, backward, stretches(first, later, partner))
+
+    @cached_property
+    def chain(self) -> NDArray[np.int64]:
+        """By compared place: its anatomical segment among the first visit's."""
+        return self.forward.chains.of_edge[self.forward.visit.owner[self.stretches.points]]
+
+    def by_vessel(self, counting: NDArray | float = 1.0) -> tuple[NDArray, NDArray]:
+        """Give each segment's log ratio of widths, and its variance over the `scatter` squared.
+
+        `counting` weighs the compared places.
+        """
+        weight, count = self.stretches.precision * counting, len(self.forward.chains.kind)
+        total = np.bincount(self.chain, weight, count) + 1e-9
+        ratio = np.bincount(self.chain, weight * self.stretches.log_ratio, count) / total
+        return ratio, 1 + _UNSTEADY / total
+
+    @cached_property
+    def scatter(self) -> float:
+        """How far a long, clear vessel's log ratio strays from the others of its kind.
+
+        It is this pair's own measure of noise. NaN if too few vessels are compared.
+        """
+        (ratio, variance), kinds = self.by_vessel(), self.forward.chains.kind
+        groups = [(variance < 30) & (kinds == kind) for kind in range(2)]
+        strays = [
+            abs(ratio[g] - np.median(ratio[g])) / variance[g] ** 0.5 for g in groups if g.any()
+        ]
+        if sum(map(len, strays)) < _FEWEST:
+            return np.nan
+        return max(1.48 * float(np.median(np.concatenate(strays))), _LEAST_SCATTER)

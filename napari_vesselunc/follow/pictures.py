@@ -1,0 +1,104 @@
+"""The change map and the plot over the visits, which the report and the window share."""
+
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from datetime import date
+from functools import cache
+from pathlib import Path
+
+import cv2
+import numpy as np
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from numpy.typing import NDArray
+
+from napari_vesselunc.follow.changes import KEYS
+from napari_vesselunc.follow.pooling import Sitting
+from napari_vesselunc.follow.series import Visit
+from napari_vesselunc.graph.polylines import Polylines
+from napari_vesselunc.io.exports.overlay import field_only
+
+NARROWER, WIDER, UNCHANGED, LISTED = (
+    (190, 120, 255),
+    (90, 235, 130),
+    (200, 200, 200),
+    (255, 160, 40),
+)
+LEGEND = {"Narrower": NARROWER, "Same": UNCHANGED, "Wider": WIDER, "Listed": LISTED}
+_FULL_COLOUR = 0.25  # of a log ratio
+HEADLINES = {"crae_B": "Arteries (CRAE)", "crve_B": "Veins (CRVE)", "avr_B": "Ratio (AVR)"}
+PLACES = {key.column: k for k, key in enumerate(KEYS)}
+_SHIFT = 4  # bits of sub-pixel precision
+
+
+def shrunk(pixels: NDArray, side: int) -> NDArray[np.uint8]:
+    """Give the field of view in 8 bits, with a longer side of `side`."""
+    size = np.round(np.multiply(pixels.shape[1::-1], side / max(pixels.shape))).astype(int)
+    small = cv2.resize(field_only(pixels), size.tolist(), interpolation=cv2.INTER_AREA)
+    return cv2.convertScaleAbs(small, alpha=255 / np.iinfo(pixels.dtype).max).astype(np.uint8)
+
+
+def change_map(
+    backdrop: NDArray, visit: Visit, placed: Callable[[NDArray], NDArray]
+) -> NDArray[np.uint8]:
+    """Colour each compared vessel by its change in calibre, and number those that are listed.
+
+    `placed` maps (n, 2) points of the first photograph into the RGB `backdrop`.
+    """
+    picture = np.dstack([backdrop[..., 1] // 3 * 2] * 3)
+    thickness = max(max(picture.shape) // 400, 1)
+
+    def draw(lines: Polylines, colours: NDArray, width: int) -> None:
+        points = placed(lines.points)
+        fixed = np.round(points[:, ::-1].clip(-1e4, 1e4) * 2**_SHIFT).astype(np.int32)
+        for line, colour in zip(Polylines(fixed, lines.first), colours.tolist(), strict=True):
+            if line.min() >= 0:
+                cv2.polylines(picture, [line], False, colour, width, cv2.LINE_AA, _SHIFT)
+
+    for finding in visit.findings:
+        draw(finding.lines, np.tile(LISTED, (len(finding.lines), 1)), 3 * thickness)
+    if visit.calibres:
+        lines, ratio = visit.calibres
+        scale = np.transpose([NARROWER, UNCHANGED, WIDER])
+        colours = [np.interp(ratio / _FULL_COLOUR, [-1, 0, 1], channel) for channel in scale]
+        draw(lines, np.transpose(colours), thickness)
+    for number, finding in enumerate(visit.findings, 1):
+        corner = (placed(finding.middle[None])[0, ::-1] + 4 * thickness).astype(int).tolist()
+        for colour, width in ((0, 0, 0), 3 * thickness), (LISTED, thickness):
+            cv2.putText(
+                picture, str(number), corner, 0, 0.35 * thickness, colour, width, cv2.LINE_AA
+            )
+    return picture
+
+
+def plot(sittings: Sequence[Sitting], column: str, ink: str) -> str:
+    """Draw one measurement's change over the sittings, with its intervals, as SVG."""
+    times = np.arange(len(sittings), dtype=float)
+    with suppress(ValueError):
+        times = np.array([date.fromisoformat(s.name).toordinal() for s in sittings], float)
+    places = 64 + 200 * (times - times.min()) / max(np.ptp(times), 1)
+    changes = [sitting.changes[PLACES[column]] for sitting in sittings[1:]]
+    values = np.array([(0, 0, 0), *((c.change, c.low, c.high) for c in changes)], float)
+    reach = 0.05 * np.ceil(max(np.nanmax(np.abs(values)), 0.01) / 0.05)
+    marks = [(x, *(56 - 44 * row / reach)) for x, row in zip(places, values, strict=True)]
+    names, last = [], -np.inf
+    for k in np.argsort(places):  # as many as have room
+        if places[k] - last > 62:
+            names.append((last := places[k], sittings[k].name))
+    known = sorted(mark for mark in marks if np.isfinite(mark[1]))
+    return (
+        templates().get_template("plot.svg").render(marks=known, names=names, reach=reach, ink=ink)
+    )
+
+
+def percent(share: float | None) -> str:
+    return "–" if share is None else f"{round(100 * share, 1) + 0:+.1f}%".replace("-", "−")
+
+
+@cache
+def templates() -> Environment:
+    loader = FileSystemLoader(Path(__file__).parent)
+    environment = Environment(
+        loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True
+    )
+    environment.filters["percent"] = percent
+    return environment
