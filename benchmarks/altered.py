@@ -5,7 +5,8 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from napari_vesselunc.graph.calibres import edge_widths
-from napari_vesselunc.graph.polylines import Polylines
+from napari_vesselunc.measure.chains import trace
+from napari_vesselunc.measure.geometry import geometry
 
 
 def smooth_warp(shape, seed, ripple=6.0):
@@ -29,12 +30,22 @@ def smooth_warp(shape, seed, ripple=6.0):
     return warp
 
 
-def rephotographed(pixels, warp, seed):
+def resampled(pixels, warp, interpolation=cv2.INTER_LANCZOS4):
+    return _sampled(pixels, warp(_every_pixel(pixels)), interpolation)
+
+
+def rephotographed(pixels, warp, seed, noise=1.5):
     """Resample a photograph through `warp`, with another exposure and fresh noise."""
     rng = np.random.default_rng(seed)
-    moved = _sampled(pixels, warp(_every_pixel(pixels))) / 255
+    moved = resampled(pixels, warp) / 255
     exposed = 255 * rng.uniform(0.8, 1) * moved ** rng.uniform(0.85, 1.15)
-    return (exposed + rng.normal(0, 1.5, moved.shape)).round().clip(0, 255).astype(np.uint8)
+    return (exposed + rng.normal(0, noise, moved.shape)).round().clip(0, 255).astype(np.uint8)
+
+
+def whole_vessel(snapshot, edges):
+    """Extend a mask of edges to their anatomical segments."""
+    chain = trace(geometry(snapshot.candidates, {}), snapshot.reconstruction.states).of_edge
+    return np.isin(chain := chain[: len(edges)], chain[edges])
 
 
 def narrowed(snapshot, edges, factor):
@@ -67,7 +78,7 @@ def wound(snapshot, edges, height=3.0, period=45.0):
 def _about(snapshot, edges, reach):
     """Every pixel; those within `reach` widths of the edges; their feet on them, and the widths."""
     candidates, points = snapshot.candidates, _every_pixel(snapshot.pixels)
-    lines: Polylines = candidates.paths.taking(edges).resampled(0.2)
+    lines = candidates.paths.taking(edges).resampled(0.2)
     widths = edge_widths(candidates)[edges][lines.owner] + candidates.scale
     gap, nearest = KDTree(lines.points).query(points, distance_upper_bound=reach * widths.max())
     near = gap < reach * np.append(widths, 0)[nearest]
@@ -78,6 +89,6 @@ def _every_pixel(pixels):
     return np.indices(pixels.shape[:2], float).reshape(2, -1).T.copy()
 
 
-def _sampled(pixels, points):
+def _sampled(pixels, points, interpolation=cv2.INTER_LANCZOS4):
     rows, columns = points.T.reshape(2, *pixels.shape[:2]).astype(np.float32)
-    return cv2.remap(pixels, columns, rows, cv2.INTER_LANCZOS4)
+    return cv2.remap(pixels, columns, rows, interpolation)

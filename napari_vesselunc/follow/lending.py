@@ -20,7 +20,7 @@ SEEN, SETTLED, REVIEWED, DECIDED = range(4)
 
 # Energies by trust, for a segment of 25 frame pixels or for a link.
 _KIND = np.array([0.0, 3.0, 4.0, 8.0])
-_PRESENT = np.array([0.3, 0.5, 1.5, 4.0])
+_PRESENT = np.array([0.3, 0.5, 2.5, 5.0])
 _ABSENT = np.array([0.0, 0.0, 1.0, 5.0])
 _JOINED = np.array([0.0, 0.5, 1.0, 2.0])
 _APART = np.array([0.0, 1.0, 3.0, 6.0])

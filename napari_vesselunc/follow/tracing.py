@@ -69,7 +69,7 @@ class Tracing:
         )[1]
         points = np.zeros(labels.max() + 1, np.int32)
         points[labels[cells]] = np.arange(len(self.points))
-        return low, points.take(labels)
+        return low, points[np.asarray(labels, np.int32)]
 
 
 def directions(paths: Polylines) -> NDArray[np.float64]:
