@@ -44,11 +44,14 @@ def run_eye(eye: EyeJob) -> str:
     def work() -> None:
         eye.folder.mkdir(parents=True, exist_ok=True)
         with FileLock(eye.folder / ".follow.lock"):
-            is_whole = all((eye.folder / name).exists() for name in SERIES_FILES)
+            stamp = eye.folder / f".follow-{mark}"
+            is_whole = all((eye.folder / name).exists() for name in (stamp.name, *SERIES_FILES))
             if not (is_whole and all(map(is_current, jobs))):
-                for name in SERIES_FILES[::-1]:  # or they might pass for this run's
-                    (eye.folder / name).unlink(missing_ok=True)
+                stale = [*eye.folder.glob(".follow-*"), *(eye.folder / n for n in SERIES_FILES)]
+                for path in stale:  # or they might pass for this run's
+                    path.unlink(missing_ok=True)
                 _compute(replace(eye, jobs=jobs))
+                stamp.touch()
 
     return failure_of(work, eye.folder)
 

@@ -16,8 +16,8 @@ from napari_vesselunc.follow.lending import carry_from
 from napari_vesselunc.follow.series import Visit, compare, lend, sitting_names
 from napari_vesselunc.io.exports.results import result_files
 from napari_vesselunc.io.files import write_atomically
-from napari_vesselunc.pipeline import Pipeline
-from napari_vesselunc.review.snapshot import Snapshot
+from napari_vesselunc.io.images.photograph import Photograph
+from napari_vesselunc.opening import open_input
 
 
 def follow_eye(
@@ -61,8 +61,7 @@ def renew(old: Review) -> Review:
     was = old.snapshot
     if was.pixels is None:
         raise InputError("this needs the photograph, which was not found")
-    pipeline = Pipeline(was.pixels, was.settings)
-    fresh = Snapshot.of(pipeline.document(was.document.subject), was.settings)
-    new = Review(replace(fresh, pixels=was.pixels, maps=pipeline.maps))
+    fresh = open_input(Photograph(was.pixels), was.settings, afresh=True).snapshot
+    new = Review(replace(fresh, document=replace(fresh.document, subject=was.document.subject)))
     carry(old, new)
     return settle(new)

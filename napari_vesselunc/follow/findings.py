@@ -12,8 +12,9 @@ from scipy.stats import false_discovery_control
 
 from napari_vesselunc.follow.comparison import Comparison
 from napari_vesselunc.follow.matching import Placed
-from napari_vesselunc.follow.twins import chains_of
+from napari_vesselunc.follow.twins import Twins, chains_of
 from napari_vesselunc.graph.candidates import KINDS
+from napari_vesselunc.graph.edits import FREE, PRESENT
 from napari_vesselunc.graph.junctions import groups
 from napari_vesselunc.graph.polylines import Polylines
 from napari_vesselunc.measure.shapes import ARC, CHORD
@@ -21,8 +22,8 @@ from napari_vesselunc.measure.shapes import ARC, CHORD
 FALSE_DISCOVERIES = 0.05  # in each of three lists: calibre, tortuosity and presence
 TESTABLE = 12.0  # the most relative variance that a vessel's calibre may have
 _SHARED = 1.5  # the relative variance that all vessels of a pair have in common
-_LEAST_ARC = 50.0  # frame pixels
-_FAINT, _FAR, _ASLANT = 0.3, 6.0, 0.5  # a candidate this likely, near and parallel still shows it
+_LEAST_ARC, _JUNCTION = 50.0, 20.0  # frame pixels
+_FAINT, _FAR, _ASLANT = 0.3, 4.0, 0.7  # a candidate this likely, near and parallel still shows it
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,8 +44,7 @@ class Finding:
 
 def findings(comparison: Comparison) -> list[Finding]:
     """List the vessels that changed, the surest first."""
-    first, later = comparison.forward.visit, comparison.backward.visit
-    found = [*_calibres(comparison), *_tortuous(comparison), *_come_and_gone(first, later)]
+    found = [*_calibres(comparison), *_tortuous(comparison), *_come_and_gone(comparison)]
     return sorted(found, key=lambda finding: finding.q)
 
 
@@ -87,11 +87,13 @@ def _of_chain(comparison: Comparison, chain: int, what: str, q: float, ends: NDA
     return Finding(what, KINDS[twins.chains.kind[chain]], lines, q, *ends.tolist())
 
 
-def _come_and_gone(first: Placed, later: Placed) -> list[Finding]:
+def _come_and_gone(comparison: Comparison) -> list[Finding]:
     suspects, p = [], []
-    for what, visit, other in ("vanished", first, later), ("appeared", later, first):
+    ahead, back = comparison.forward, comparison.backward
+    for what, twins, other in ("vanished", ahead, back.visit), ("appeared", back, ahead.visit):
+        visit = twins.visit
         chains, paths = chains_of(visit), visit.candidates.paths
-        is_lost = _lost_chains(visit, other, chains.of_edge)
+        is_lost = _lost_chains(twins, other, chains.of_edge)
         joined = np.flatnonzero(is_lost & (chains.parent >= 0) & is_lost[chains.parent])
         group = groups(len(is_lost), joined, chains.parent[joined])  # with its lost branches
         for members in (np.flatnonzero(group == number) for number in np.unique(group)):
@@ -102,21 +104,19 @@ def _come_and_gone(first: Placed, later: Placed) -> list[Finding]:
     return [Finding(*suspects[k], q) for k, q in discoveries(np.array(p))]
 
 
-def _lost_chains(visit: Placed, other: Placed, chain: NDArray) -> NDArray[np.bool_]:
+def _lost_chains(twins: Twins, other: Placed, chain: NDArray) -> NDArray[np.bool_]:
     """By chain: whether the other photograph is gradable along it, and shows no trace of it."""
+    visit, theirs, said = twins.visit, other.candidates, other.snapshot.draft.values[:, PRESENT]
     drawn = ((chain >= 0) & ~visit.candidates.is_link)[visit.owner]
-    # The network's own word counts here, so evidence lent by another visit hides no change.
-    is_refused = other.snapshot.draft.values[:, 0] == 0
-    is_kept = (other.snapshot.draft.values[:, 0] == 1) | (
-        other.readings > 0
-    ) & other.candidates.is_link
-    shown = (other.candidates.probability > _FAINT) & ~other.candidates.is_link & ~is_refused
-    lost = drawn & (
-        visit.counterparts(other, drawn, (shown | is_kept)[other.owner], _FAR, _ASLANT) < 0
-    )
+    # A long link bridges a gap in what is seen, so it is no trace.
+    is_junction = (other.readings > 0) & (theirs.paths.lengths < _JUNCTION * theirs.scale)
+    shown = np.where(theirs.is_link, is_junction, theirs.probability > _FAINT)
+    shown = np.where(said == FREE, shown, said == 1)[other.owner]
+    lost = drawn & (twins.partner < 0)
+    lost &= visit.counterparts(other, lost, shown, _FAR, _ASLANT) < 0
     lost[lost] = visit.is_clear[lost] & other.sees(visit.points[lost])
-    owner, count = chain[visit.owner][drawn], chain.max() + 1
-    return np.bincount(owner, lost[drawn], count) > 0.8 * np.bincount(owner, minlength=count)
+    owner, count = chain[visit.owner][drawn], chain.max(initial=-1) + 1
+    return np.bincount(owner, lost[drawn], count) > 0.7 * np.bincount(owner, minlength=count)
 
 
 def _chance_of_missing(visit: Placed, edges: NDArray) -> float:

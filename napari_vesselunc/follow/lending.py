@@ -21,7 +21,7 @@ SEEN, SETTLED, REVIEWED, DECIDED = range(4)
 # Energies by trust, for a segment of 25 frame pixels or for a link.
 _KIND = np.array([0.0, 3.0, 4.0, 8.0])
 _PRESENT = np.array([0.3, 0.5, 2.5, 5.0])
-_ABSENT = np.array([0.0, 0.0, 1.0, 5.0])
+_ABSENT = np.array([0.0, 0.0, 1.0, 9.0])
 _JOINED = np.array([0.0, 0.5, 1.0, 2.0])
 _APART = np.array([0.0, 1.0, 3.0, 6.0])
 _LOOKS = 0.3  # for each unit of the other photograph's log-odds of an artery
@@ -89,7 +89,9 @@ def _segments(visit: Placed, other: Placed, trust: NDArray) -> tuple[NDArray, ND
     asked = ~visit.candidates.is_link[paths.owner]
     drawn = visit.counterparts(other, asked, other.readings[other.owner] > 0)
     refused = (other.readings == 0) & (trust == DECIDED) & ~other.candidates.is_link
-    denied = visit.counterparts(other, asked & (drawn < 0), refused[other.owner])
+    is_bare = (drawn < 0) | other.candidates.is_link[other.owner[drawn]]  # a link may stand in
+    denied = visit.counterparts(other, asked & is_bare, refused[other.owner])
+    drawn[denied >= 0] = -1
     edge = other.owner[np.maximum(drawn, denied)]
     says = np.where(drawn >= 0, other.readings[edge], 0)
     level = np.where((drawn >= 0) | (denied >= 0), trust[edge], min(trust.min(), REVIEWED))
