@@ -93,7 +93,7 @@ def test_a_large_detached_branch_is_found_with_its_parent(phantom_review):
     review.apply(decide("cut", at_start & review.candidates.is_link, present=False))
     assert not review.snapshot.trees.rooted[branch]
     question = next(q for q in questions(review, "main trees") if branch in q.edges)
-    assert "does not reach the disc" in question.text
+    assert "detached" in question.text
     review.apply(question.answers[int(vein)].edit)
     after = review.snapshot.trees
     assert after.rooted[branch] and after.root[branch] == after.root[trunk]

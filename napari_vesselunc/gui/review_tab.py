@@ -21,7 +21,7 @@ from napari_vesselunc.review.snapshot import Snapshot
 
 _PURPOSES = {
     "calibres": "The disc, and the vessels behind CRAE and CRVE.",
-    "main trees": "The calibres, and each large or detached branch.",
+    "main trees": "Every large or detached branch as well.",
     "every vessel": "Twigs and junctions too, to make training labels.",
 }
 
@@ -75,6 +75,10 @@ class ReviewTab(QWidget):
                 names = [first.document.reading.grader for first in view.readings[:1]]
                 work = partial(disagreements, snapshot, other, *filter(None, names))
                 editor.jobs.start("asking", tag, work, partial(self._adjudicate, snapshot))
+        elif snapshot.draft.status == "done":
+            self._show_progress(1, 0, "Signed")
+            if is_due:
+                self._ask_from(snapshot, [])
         elif agenda is not None and agenda.asked_for == view.goal:
             # An end stays an end, though later samples may lift a doubt just over the threshold.
             state = snapshot.document.log, view.goal, view.rank_by
@@ -83,8 +87,10 @@ class ReviewTab(QWidget):
             if self._reached == state:
                 self._show_progress(1, 0, "Goal reached")
             elif agenda:
-                left = _counted(len(agenda), "question") + " or more" * (not agenda.is_whole)
-                self._show_progress(agenda.answered, len(agenda), f"{left} to go")
+                left = f"About {_counted(agenda.expected, 'question')} to go"
+                if not agenda.is_whole:
+                    left += ", then the twigs"
+                self._show_progress(agenda.answered, agenda.expected, left)
             if is_due and (agenda or self._reached == state):
                 self._ask_from(snapshot, [] if self._reached == state else agenda)
 
@@ -177,7 +183,7 @@ class ReviewTab(QWidget):
             choose_tool(editor, SELECT)
         self.card.ask(question, snapshot)
         box = (
-            box_around(snapshot, question.edges, 240, 1.3) if question.box is None else question.box
+            box_around(snapshot, question.edges, 240, 1.2) if question.box is None else question.box
         )
         editor.show(question=question, choice=None, look_at=box, tab="Review")
 

@@ -89,9 +89,12 @@ class Drawing:
         return together(self.edges(solid, colours, alpha), *sides, dashes)
 
     def rails(self, edges: NDArray, rgb: ArrayLike) -> Strokes:
-        """Draw a line on either side of some vessels, clear of their walls."""
-        away = self.widths / 2 + 4 * self.scale
-        return together(*(self.edges(edges, rgb, 1, side * away) for side in (-1, 1)))
+        """Draw a line on either side of some vessels, clear of their walls and of the disc."""
+        away, anatomy = self.widths / 2 + 4 * self.scale, self.candidates.anatomy
+        rails = together(*(self.edges(edges, rgb, 1, side * away) for side in (-1, 1)))
+        *centre, radius = (anatomy and anatomy.disc) or (0, 0, 0)
+        off_disc = np.linalg.norm(rails.vectors[:, 0] - centre, axis=1) > radius
+        return Strokes(*(part[off_disc] for part in rails)) if off_disc.any() else rails
 
     def leftovers(self, snapshot: Snapshot) -> Strokes:
         """Draw the segments that were left out, the fainter the less likely."""
@@ -120,10 +123,9 @@ class Drawing:
         chances = np.column_stack([1 - marginals.present, marginals.by_kind])
         doubt = 1 - chances[np.arange(len(shown)), shown]
         if self.candidates.anatomy:
-            doubt *= np.minimum(trees.carried / (3 * LARGE), 1) * (trees.from_disc[:, 0] > 1)
-        return self.edges(
-            (doubt > 0.1) & ~self._is_link, strokes.DOUBT, np.minimum(1.2 * doubt, 0.6)
-        )
+            doubt *= np.minimum(trees.carried / (5 * LARGE), 1) * (trees.from_disc[:, 0] > 1)
+            doubt *= np.where(trees.on, 1, 0.5)
+        return self.edges((doubt > 0.15) & ~self._is_link, strokes.DOUBT, np.minimum(doubt, 0.5))
 
     def heat(self, snapshot: Snapshot, display: str) -> Strokes:
         if not all(name in snapshot.by_sampler for name in SAMPLERS_SHOWN[display]):

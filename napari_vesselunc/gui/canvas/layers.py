@@ -171,13 +171,20 @@ class Layers:
 
     def _set_names(self, names: dict[str, NDArray]) -> None:
         if NAMES not in self.by_name:
-            text = {"size": 13, "color": "white", "blending": "translucent_no_depth"}
-            self._insert(NAMES, Points(ndim=2, name=NAMES, size=0.01, text=text))
+            text = {"size": 10, "color": "white", "blending": "translucent_no_depth"}
+            badge = {
+                "border_width": 0,
+                "canvas_size_limits": (16, 16),
+                "blending": text["blending"],
+            }
+            self._insert(NAMES, Points(ndim=2, name=NAMES, text=text, **badge))
         layer = self.by_name[NAMES]
         layer.visible = bool(names)  # first: a hidden layer would look up its old points' names
         if names:
             layer.data = np.array(list(names.values()))
             layer.text.string = list(names)
+            is_key = [len(name) < 3 for name in names]  # those get a dark badge
+            layer.face_color = layer.border_color = np.outer(is_key, [0, 0, 0, 0.75])
 
     def _set_strokes(self, name: str, strokes: Strokes) -> None:
         """Written into the layer's array: a new array would make napari redo far more."""

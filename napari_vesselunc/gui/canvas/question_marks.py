@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from napari_vesselunc.editor.view import box_around
-from napari_vesselunc.graph.polylines import Polylines
+from napari_vesselunc.graph.polylines import Polylines, unit
 from napari_vesselunc.gui.canvas import strokes
 from napari_vesselunc.gui.canvas.drawing import Drawing
 from napari_vesselunc.gui.canvas.strokes import WHITE, Strokes
@@ -45,6 +45,9 @@ def lines(
         alpha[inside] = choice is not None
     for k, answer in enumerate(question.answers):
         if answer.line is not None and choice in (None, k):
+            parent = drawing.edge_at(answer.line[-1], 4 * drawing.scale, states)
+            if len(asked) and parent >= 0:
+                alpha[trees.course(parent) + trees.onwards(parent)] = 1
             dashes = strokes.chain(Polylines.of([answer.line]).resampled(2 * drawing.scale).points)
             marks.append(strokes.painted(dashes[::2], strokes.CHANGED))
     return strokes.together(drawing.trees(states, zoom, alpha), *marks)
@@ -52,13 +55,11 @@ def lines(
 
 def numbers(snapshot: Snapshot, question: Question) -> dict[str, NDArray]:
     """Give the point at which to write the key of each answer that is about one place."""
-    paths, scale, found = snapshot.candidates.paths, snapshot.candidates.scale, {}
+    scale, found = snapshot.candidates.scale, {}
     for key, answer in enumerate(question.answers, 1):
         if answer.edges is not None:
-            points = np.flatnonzero(np.isin(paths.owner, answer.edges))
-            point = points[2 * len(points) // 3]
-            away = snapshot.trees.width[paths.owner[point]] / 2 + 13
-            found[str(key)] = paths.points[point] + paths.normals[point] * away * scale
+            last = answer.edges[-1]  # on the vessel itself, where its stretch ends
+            found[str(key)] = snapshot.candidates.positions[snapshot.trees.head[last]]
         elif answer.line is not None and len(answer.line) == 2:
-            found[str(key)] = answer.line.mean(axis=0) - [9 * scale, 0]
+            found[str(key)] = answer.line[1] + 16 * scale * unit(answer.line[1] - answer.line[0])
     return found

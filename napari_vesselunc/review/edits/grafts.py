@@ -31,7 +31,8 @@ def join(
         route = traced(snapshot.maps(), on_trunk, start)
         parent = sketch.add_vessel(route[: max(len(route) - 2, 2)])[1]
     else:
-        parent = sketch.fork_near(on_trunk, avoiding=edges)
+        others = np.flatnonzero(trees.root != trees.root[trunk])
+        parent = sketch.fork_near(on_trunk, avoiding=np.r_[edges, others])
         fork = sketch.candidates.positions[parent]
         if np.linalg.norm(fork - start) > _STRAIGHT * sketch.scale:
             path = np.vstack([fork, traced(snapshot.maps(), fork, start)[1:-1], start])
@@ -79,8 +80,11 @@ def _meant(sketch: Sketch, start: NDArray, stop: NDArray) -> tuple[int, int | No
     branch, disc = sketch.segment_at(start)[0], anatomy_of(sketch.candidates).disc
     if disc and np.linalg.norm(stop - disc[:2]) < disc[2]:
         return branch, None, stop
-    trunk = sketch.segment_at(stop)[0]
-    if _is_backwards(sketch.snapshot.trees, branch, trunk):
+    # At a crossing, the vessel that it does not hang on yet is the one meant.
+    trees = sketch.snapshot.trees
+    elsewhere = trees.on & (trees.root != trees.root[branch])
+    trunk = (sketch.nearest(stop, elsewhere) or sketch.segment_at(stop))[0]
+    if _is_backwards(trees, branch, trunk):
         return trunk, branch, start
     return branch, trunk, stop
 

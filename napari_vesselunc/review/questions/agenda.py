@@ -26,8 +26,8 @@ _LEAST_MAIN, _LEAST_AREA, _LEAST_ERROR = (
     0.0008,
     0.001,
 )  # what an answer must be worth, as shares
-_OPEN = 0.8  # with more chance of being wrong, a vessel gets a question of its own
-_VIEW = 420.0  # frame pixels
+_OPEN, _FALSE = 0.8, 0.3  # with more chance of being wrong, or none, a vessel is asked about alone
+_VIEW = 360.0  # frame pixels
 
 
 class Agenda(Sequence[Question]):
@@ -57,6 +57,7 @@ class Agenda(Sequence[Question]):
         self.asked_for, self.goal = goal, goal if is_clinical else EVERY_VESSEL
         self._settled = snapshot.draft.settled
         self._items: list[tuple[str, Callable[[], Question]]] = []
+        self._waiting = 0.0
         self._taken = np.zeros(len(snapshot.candidates), bool)
         if is_clinical:
             self._items += [(CALIBRES, partial(replace, q)) for q in landmark_questions(snapshot)]
@@ -77,6 +78,11 @@ class Agenda(Sequence[Question]):
         tags = tuple(f"{goal}:" for goal in GOALS[: GOALS.index(self.goal) + 1])
         return sum(name.startswith(tags) for name in self._settled)
 
+    @property
+    def expected(self) -> int:
+        """How many questions are left, with those that wait for an answer about their trunk."""
+        return len(self) + round(self._waiting)
+
     def __len__(self) -> int:
         return len(self._items)
 
@@ -93,23 +99,28 @@ class Agenda(Sequence[Question]):
         return question.settling(name)
 
     def _add_vessels(self, snapshot: Snapshot, samples: States) -> None:
-        chosen = []
-        for doubt in doubts(snapshot, samples):
+        chosen, ranked = [], sorted(doubts(snapshot, samples), key=lambda doubt: doubt.is_twig)
+        for doubt in ranked:
+            if doubt.worth < _LEAST_AREA or _level([doubt]) > GOALS.index(self.goal):
+                continue
             # What hangs on a question, or carries one, waits until that is answered.
-            branch = snapshot.trees.hanging(doubt.edge)
-            is_wanted = doubt.worth > _LEAST_AREA and (_is_main([doubt]) or self.goal != CALIBRES)
-            if is_wanted and not self._taken[branch].any():
+            if self._taken[branch := snapshot.trees.hanging(doubt.edge)].any():
+                self._waiting += 1 / MOST_TOGETHER
+            else:
                 self._taken[branch] = True
                 chosen.append(doubt)
-        for together in sorted(_side_by_side(snapshot, chosen), key=_is_main, reverse=True):
+        for together in sorted(_side_by_side(snapshot, chosen), key=_level):
             ask = partial(vessels.about_several, snapshot, samples, together)
             if len(together) == 1:
                 ask = partial(vessels.about_one, snapshot, samples, together[0])
-            self._items.append((CALIBRES if _is_main(together) else MAIN_TREES, ask))
+            self._items.append((GOALS[_level(together)], ask))
 
 
-def _is_main(together: list[Doubt]) -> bool:
-    return any(doubt.is_main and doubt.worth > _LEAST_MAIN for doubt in together)
+def _level(together: list[Doubt]) -> int:
+    """Give the first of GOALS that needs one of these."""
+    if any(doubt.is_main and doubt.worth > _LEAST_MAIN for doubt in together):
+        return 0
+    return 2 if all(doubt.is_twig for doubt in together) else 1
 
 
 def _side_by_side(snapshot: Snapshot, ranked: list[Doubt]) -> list[list[Doubt]]:
@@ -117,7 +128,7 @@ def _side_by_side(snapshot: Snapshot, ranked: list[Doubt]) -> list[list[Doubt]]:
     found: list[tuple[list[Doubt], NDArray]] = []
     alone, boxes = [], snapshot.candidates.paths.boxes / snapshot.candidates.scale
     for doubt in ranked:
-        if doubt.parents or doubt.chance > _OPEN:
+        if doubt.parents or doubt.chance > _OPEN or doubt.absent > _FALSE:
             alone.append([doubt])
             continue
         corners = boxes[doubt.stretch].reshape(-1, 2)

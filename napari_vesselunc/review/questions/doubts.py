@@ -19,7 +19,7 @@ from napari_vesselunc.review.snapshot import Snapshot
 from napari_vesselunc.review.trees import LARGE, Trees
 
 _SHOWN = 90.0  # frame pixels of a vessel that a question points at
-_MAIN_WIDTH, _MAIN_COUNT = 3.0, 7
+_MAIN_WIDTH, _MAIN_COUNT, _LEGIBLE = 3.0, 7, 0.3
 # What counts beside the area that the samples give to the other kind: the area that they call no
 # vessel, that its own colour contradicts, that another visit disputes, and that is detached.
 _ABSENT, _COLOUR, _DISPUTED, _DETACHED = 0.1, 0.15, 0.6, 0.15
@@ -32,6 +32,8 @@ class Doubt(NamedTuple):
     stretch: NDArray[np.int64]  # the segments to look at
     worth: float  # the share of all vessels' area that an answer is expected to put right
     chance: float  # that it is wrong
+    absent: float  # the chance that it is no vessel
+    is_twig: bool  # small, or hard to see
     is_main: bool  # it may count in CRAE or CRVE
     parents: tuple[Parent, ...]  # if it is detached
 
@@ -64,7 +66,9 @@ def doubts(snapshot: Snapshot, samples: States) -> list[Doubt]:
         visible = np.average(clear[stretch], weights=trees.length[stretch] + 1e-9)
         share = (worth[best] + bool(own) * _DETACHED * at_stake[edge]) * visible / area.sum()
         is_main = bool(main[trees.hanging(edge)].any())
-        found.append(Doubt(edge, stretch, share, worth[best] / at_stake[edge], is_main, own))
+        is_twig = bool(at_stake[edge] < 2 * LARGE or visible < _LEGIBLE)
+        chance, absent = worth[best] / at_stake[edge], 1 - (samples[:, stretch] > 0).mean()
+        found.append(Doubt(edge, stretch, share, chance, absent, is_twig, is_main, own))
     return sorted(found, key=lambda doubt: -doubt.worth)
 
 

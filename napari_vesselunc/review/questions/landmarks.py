@@ -9,13 +9,15 @@ from napari_vesselunc.graph.edits import Edit
 from napari_vesselunc.review.questions.question import Answer, Question
 from napari_vesselunc.review.snapshot import Snapshot
 
+_SURE_OF_THE_DISC = 0.8  # more than for the fovea, as every calibre rests on it
+
 
 def landmark_questions(snapshot: Snapshot) -> Iterator[Question]:
     if not (anatomy := snapshot.candidates.anatomy):
         return
     disc, fovea = anatomy.disc, anatomy.fovea
     sure_of_disc, sure_of_fovea = anatomy.confidence or (1, 1)
-    if not disc or sure_of_disc < SURE_LANDMARK:
+    if not disc or sure_of_disc < _SURE_OF_THE_DISC:
         yield from _about(snapshot, "disc", sure_of_disc, disc and Edit("", disc=disc))
     if fovea and sure_of_fovea < SURE_LANDMARK:
         yield from _about(snapshot, "fovea", sure_of_fovea, Edit("", fovea=fovea))

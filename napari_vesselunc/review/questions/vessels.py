@@ -36,8 +36,9 @@ def about_one(snapshot: Snapshot, samples: States, doubt: Doubt) -> Question:
     preview[false] = 0
     rejection = gestures.rejection(snapshot, "not a vessel", false)
     answers.append(Answer("Not a vessel", shares[0], rejection, preview))
-    answers += sorted(alone, key=lambda answer: -answer.probability)[:1]
-    text = "This does not reach the disc. What is it?" if doubt.parents else "Artery or vein?"
+    if alone:
+        answers.append(replace(max(alone, key=lambda a: a.probability), probability=np.nan))
+    text = "It is detached. What is it?" if doubt.parents else "Artery or vein?"
     return Question(text, segments, answers, unsure_of(branch))
 
 
