@@ -15,7 +15,7 @@ if __name__ == "__main__":
         ["launch"],
         ["endurance", args.data],
     ]
-    runs += [[name, args.data] for name in ("accuracy", "landmarks", "guided", "cohort")]
+    runs += [[name, args.data] for name in ("accuracy", "landmarks", "guided", "edits", "cohort")]
     runs += [
         [name, args.data]
         for name in ("repeats", "invariance", "drawn", "tortuosity", "measurements")

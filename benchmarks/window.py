@@ -1,7 +1,7 @@
 """Times in the real window, driven by mouse and key events. Needs a display."""
 
+import argparse
 import shutil
-import sys
 import time
 from pathlib import Path
 
@@ -48,16 +48,25 @@ def clicks(app, rng):
 
 
 def answers(app, rng):
+    app.choose(app.widget.review.goal, "every vessel")
+    until(lambda: app.press("Q"), lambda: app.editor.view.question)
     for _ in range(20):
-        until(lambda: app.editor.view.question or app.press("Q"), lambda: app.editor.view.question)
+        if not app.editor.view.question:
+            break
         idle(900)
-        chances = np.array([answer.probability for answer in app.editor.view.question.answers])
+        answers = app.editor.view.question.answers
+        chances = np.nan_to_num([answer.probability * (not answer.tool) for answer in answers])
+        chances[0] += 0.01
         key = str(1 + rng.choice(len(chances), p=chances / chances.sum()))
         yield until(
             lambda key=key: app.press(key),
-            lambda: app.editor.view.question or not app.editor.view.asking,
+            lambda answers=answers: not app.editor.busy and _is_past(app.editor.view, answers),
         )
     app.press("Z")
+
+
+def _is_past(view, answers):
+    return not view.asking or (view.question and view.question.answers is not answers)
 
 
 def traces(app):
@@ -86,7 +95,7 @@ def other_features(app):
     box = np.outer([0.4, 0.6], app.shown.draft.candidates.shape)
     yield (
         "alternatives",
-        until(lambda: app.editor.show(alternatives_in=box), lambda: widget.review.question),
+        until(lambda: app.editor.show(alternatives_in=box), lambda: app.editor.view.question),
     )
     app.press("Z")
     yield (
@@ -100,7 +109,7 @@ def other_features(app):
         "compare",
         until(
             lambda: widget.files.compare(other),
-            lambda: widget.review.question or "No questions" in app.message,
+            lambda: app.editor.view.question or "settled" in app.message,
         ),
     )
     app.press("Z")
@@ -128,7 +137,7 @@ def session(app, name, path, heart):
         report(
             f"{name}: answer to next question, p95 ms",
             np.percentile([*answers(app, rng)], 95),
-            "≤ 200",
+            "≤ 100",
         )
         report(f"{name}: two-click trace, median ms", np.median([*traces(app)]), "≤ 100")
     until(lambda: None, lambda: not app.editor.findings.sampling)
@@ -173,11 +182,17 @@ def folder_features(app, folder):
     yield "learn", until(lambda: widget.files.learn(folder), lambda: "Learnt" in app.message)
 
 
-def main(data, *chosen):
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("inputs", nargs="*", help="sample, DRIVE, HRF, 24-megapixel or paper")
+    parser.add_argument("--paint", action="store_true", help="count the painting too")
+    args = parser.parse_args()
+    data, chosen = args.data, args.inputs
     app = Driver(open_window([], Settings()))
-    app.viewer.window.resize(1500, 950)
+    app.viewer.window.resize(1366, 740)
     app.converge()
-    app.widget.window().setUpdatesEnabled(False)  # the targets leave the paint out
+    app.widget.window().setUpdatesEnabled(args.paint)
     folder, heart = shutil.copytree(data / "DRIVE/test", SCRATCH / "test") / "images", Heartbeat()
     inputs = {
         "sample": lambda: [Path(shutil.copy(SAMPLE, SCRATCH))],
@@ -196,4 +211,4 @@ def main(data, *chosen):
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]), *sys.argv[2:])
+    main()

@@ -7,6 +7,8 @@ _HOMES = {
     "reconstruct": "api",
     "settle": "api",
     "measurements": "api",
+    "questions": "api",
+    "table": "api",
     "write_results": "api",
     "save_review": "api",
     "follow_eye": "follow.api",

@@ -4,6 +4,7 @@ import time
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +14,7 @@ from napari_vesselunc.graph.edits import Edit
 from napari_vesselunc.graph.results import Marginals, Reconstruction
 from napari_vesselunc.inference.map.ilp import Cuts
 from napari_vesselunc.io.exports.results import replace_results, result_files
+from napari_vesselunc.io.exports.tables import ENCODING, measurement_rows
 from napari_vesselunc.io.files import write_atomically
 from napari_vesselunc.io.images.photograph import Photograph
 from napari_vesselunc.io.images.pixels import as_rgb
@@ -24,6 +26,9 @@ from napari_vesselunc.review.questions.agenda import EVERY_VESSEL, Agenda
 from napari_vesselunc.review.questions.queue import MOST_SAMPLES, spread
 from napari_vesselunc.review.snapshot import Snapshot
 from napari_vesselunc.settings import WEIGHTS, Settings
+
+if TYPE_CHECKING:
+    import pandas
 
 
 class Review:
@@ -138,6 +143,23 @@ def questions(review: Review, goal: str = EVERY_VESSEL) -> Agenda:
         few = replace(snapshot, settings=replace(snapshot.settings, samples=MOST_SAMPLES))
         *_, marginals = few.sample("gibbs")
     return Agenda(snapshot, marginals.samples[spread(len(marginals.samples), MOST_SAMPLES)], goal)
+
+
+def table(source: Review | str | PathLike) -> "pandas.DataFrame":
+    """Give a review's measurements, or a table that a run wrote, as a pandas DataFrame.
+
+    Args:
+        source: A review; a cohort's output folder; or the path of any of our CSV files.
+    """
+    import pandas  # slow, and seldom needed
+
+    if isinstance(source, Review):
+        frame = pandas.DataFrame(measurement_rows(measurements(source)))
+        return frame.astype(dict.fromkeys(["value", "low", "high"], float))
+    path = Path(source, "cohort.csv") if Path(source).is_dir() else Path(source)
+    # A folder named 007, or a note that says NA, stays text.
+    text = dict.fromkeys(["input", "folder", "grader", "note"], str)
+    return pandas.read_csv(path, encoding=ENCODING, dtype=text, keep_default_na=False, na_values="")
 
 
 def write_results(review: Review, folder: str | PathLike) -> list[Measurement]:

@@ -93,3 +93,10 @@ def test_points_return_from_the_frame(clean):
 def test_refusals_name_the_cause(pixels, cause):
     with pytest.raises(InputError, match=cause):
         field_outline(pixels)
+
+
+def test_the_dim_surround_of_scanned_film_is_outside_the_field():
+    fog = np.linspace(20, 55, 700)[:, None, None] * [0.7, 1, 0.6]
+    scanned = bordered(np.where(FIELD, CLEAN, fog).astype(np.uint8), 0)
+    radii = np.linalg.norm(field_outline(scanned) - 409.5, axis=1)
+    assert radii == pytest.approx(350, rel=0.05)  # with the surround, up to 495

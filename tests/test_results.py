@@ -12,7 +12,8 @@ import pytest
 from conftest import SAMPLES, change_document
 from PIL import Image
 
-from napari_vesselunc import measurements, reconstruct, write_results
+from napari_vesselunc import api, measurements, reconstruct, write_results
+from napari_vesselunc.cli import main
 from napari_vesselunc.graph.calibres import edge_widths
 from napari_vesselunc.graph.edits import Edit
 from napari_vesselunc.io.exports import results
@@ -210,3 +211,13 @@ def test_a_name_stamped_in_the_surround_is_not_exported(tmp_path):
     write_results(reconstruct(pixels, sampler="none"), tmp_path)
     overlay = np.asarray(Image.open(tmp_path / "overlay.png"))
     assert overlay[:70].max() == 0 and overlay[400:600].mean() > 30
+
+
+def test_measurements_and_cohorts_are_one_call_from_pandas(solved_phantom, photograph, tmp_path):
+    frame = api.table(solved_phantom).set_index(["measurement", "kind", "zone"])
+    crae = next(m for m in measurements(solved_phantom) if m.key.column == "crae_B")
+    assert frame.loc["crae", "artery", "B"][["value", "low"]].tolist() == [crae.value, crae.low]
+    named = photograph.rename(photograph.with_name("007.png"))
+    assert main(["run", str(named), "-o", str(tmp_path / "out"), "--samples", "512"]) == 0
+    cohort = api.table(tmp_path / "out")
+    assert cohort.folder.tolist() == ["007"] and cohort.crae_B[0] == pytest.approx(crae.value)

@@ -24,6 +24,7 @@ from napari_vesselunc.gui.legend import Legend
 from napari_vesselunc.gui.measure_tab import MeasureTab
 from napari_vesselunc.gui.review_tab import ReviewTab
 from napari_vesselunc.gui.tools import choose_tool
+from napari_vesselunc.gui.visits_tab import VisitsTab
 from napari_vesselunc.gui.worklist_tab import WorklistTab
 from napari_vesselunc.settings import Settings
 
@@ -41,7 +42,7 @@ class VesselWidget(QWidget):
         self.review, self.correct = ReviewTab(editor), CorrectTab(editor)
         self.measure, self.worklist = MeasureTab(editor), WorklistTab(editor)
         self.progress, self.banner, self.legend = Progress(editor), Banner(editor), Legend(editor)
-        self.files = FileMenu(editor)
+        self.files, self.visits = FileMenu(editor), VisitsTab(editor, napari_viewer)
         self.files.use_layer.triggered.connect(lambda: user_layers.open_selected())
         self.files.add_layers.triggered.connect(lambda: user_layers.add_results())
         self._lay_out()
@@ -68,6 +69,7 @@ class VesselWidget(QWidget):
     def release(self) -> None:
         """Take away every callback, worker and layer, and with the layers our keys."""
         _disconnect(self.editor, self.scene, self._connections)
+        self.visits.release()
         self.layers.remove_all()
 
     def event(self, event: QEvent | None) -> bool:
@@ -89,7 +91,7 @@ class VesselWidget(QWidget):
 
     def _lay_out(self) -> None:
         editor, self.tabs = self.editor, QTabWidget()
-        for name in ("Review", "Correct", "Measure", "Worklist"):
+        for name in ("Review", "Correct", "Measure", "Visits", "Worklist"):
             tab = getattr(self, name.lower())
             tab.layout().setContentsMargins(6, 8, 6, 6)
             self.tabs.addTab(tab, name)

@@ -147,13 +147,26 @@ def _rim(thumbnail: NDArray) -> NDArray:
     black, bright = np.percentile(lit[~paper], [2, 90])
     is_dark_around = black < 0.35 * bright
     retina = ~paper & (lit > black + 0.1 * (bright - black)) if is_dark_around else ~surround
-    brush = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (21, 21))
-    solid = cv2.morphologyEx(retina.astype(np.uint8), cv2.MORPH_OPEN, brush)
-    contours = cv2.findContours(solid, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)[0]
-    if not contours:
+    solid, rim = _solid(retina)
+    if rim is None:
         raise InputError("the image has no lit field of view, so it is not a fundus photograph")
-    _require_one_field(cv2.drawContours(solid, contours, -1, (1,), cv2.FILLED))
-    return max(contours, key=cv2.contourArea)
+    _require_one_field(solid)
+    # Scanned film has a dim surround within a black border. Its field has a sharp edge all round.
+    core, inner = _solid(retina & (lit > black + 0.25 * (bright - black)))
+    if inner is not None and core.sum() < 0.96 * solid.sum():
+        step = cv2.morphologyEx(lit, cv2.MORPH_GRADIENT, np.ones((7, 7), np.uint8))
+        if np.quantile(step[inner[:, 0, 1], inner[:, 0, 0]], 0.05) > 0.12 * bright:
+            return inner
+    return rim
+
+
+def _solid(lit: NDArray) -> tuple[NDArray, NDArray | None]:
+    """Give a mask without its thin parts and holes, and the contour of its largest piece."""
+    brush = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (21, 21))
+    solid = cv2.morphologyEx(lit.astype(np.uint8), cv2.MORPH_OPEN, brush)
+    contours = cv2.findContours(solid, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)[0]
+    filled = cv2.drawContours(solid, contours, -1, (1,), cv2.FILLED)
+    return filled, max(contours, key=cv2.contourArea, default=None)
 
 
 def _require_one_field(lit: NDArray) -> None:
