@@ -2,15 +2,14 @@
 
 import math
 from base64 import b64encode
-from functools import cache
 from pathlib import Path
 from typing import Any
 
 import cv2
-from jinja2 import Environment, StrictUndefined, Template
 from numpy.typing import NDArray
 
 from napari_vesselunc.io.exports.overlay import ARTERY, VEIN, VESSEL
+from napari_vesselunc.io.exports.pages import page
 from napari_vesselunc.io.exports.strips import strip
 from napari_vesselunc.measure import ZONES, Measurement
 from napari_vesselunc.measure.keys import GROUPS, QUANTITIES
@@ -51,7 +50,9 @@ def report(
         for vessel in vessels
         if pixels is not None
     }
-    page = _template().render(
+    return page(
+        Path(__file__).with_suffix(".html"),
+        figure=_figure,
         review=snapshot,
         made=provenance,
         picture=jpeg(picture),
@@ -71,12 +72,11 @@ def report(
         rows=rows,
         reasons=list(dict.fromkeys(m.reason for m in shown if m.reason)),
     )
-    return page.encode(errors="replace")
 
 
-def with_first_page(report: bytes, page: str) -> bytes:
+def with_first_page(report: bytes, first: str) -> bytes:
     """Put a page of HTML before the rest of a report."""
-    return report.replace(b"<body>", b"<body>\n" + page.encode(errors="replace"), 1)
+    return report.replace(b"<body>", b"<body>\n" + first.encode(errors="replace"), 1)
 
 
 def _readable(found: Measurement) -> Measurement:
@@ -101,10 +101,3 @@ def _figure(number: float, measurement: Measurement) -> str:
     is_whole = measurement.key.unit == "count"
     decimals = 0 if is_whole else 2 if size < 1e-9 else max(2 - math.floor(math.log10(size)), 0)
     return f"{number:,.{min(decimals, 4)}f}".replace(",", "\u202f")
-
-
-@cache
-def _template() -> Template:
-    environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True)
-    environment.filters["figure"] = _figure
-    return environment.from_string(Path(__file__).with_suffix(".html").read_text("utf-8"))
