@@ -1,78 +1,89 @@
-"""Model-label more photographs with the product's own trees, where several networks agree.
+"""Model-label photographs that have no kinds, with the teachers' maps and the trees on them.
 
 A twig takes the kind of the trunk that it hangs on, which no look at its own pixels could give.
 """
 
 import argparse
 from dataclasses import replace
-from functools import partial
+from functools import cache
 from pathlib import Path
 
 import cv2
 import joblib
 import numpy as np
+import torch
+from torch.nn import functional
 
 from napari_vesselunc.graph.retina import retina_terms
 from napari_vesselunc.graph.states import by_direction_and_kind, is_vein
+from napari_vesselunc.imaging.contrast import disc_bearings, local_contrast
 from napari_vesselunc.imaging.evidence import soft_logit
-from napari_vesselunc.imaging.field import Frame, field_outline
-from napari_vesselunc.imaging.landmarks import Landmarks, find_landmarks
-from napari_vesselunc.imaging.network import Maps, at, maps_in
+from napari_vesselunc.imaging.field import DISC_RADIUS, Frame
+from napari_vesselunc.imaging.landmarks import Landmarks
+from napari_vesselunc.imaging.network import Maps, at
 from napari_vesselunc.imaging.retina import retina_candidates
 from napari_vesselunc.imaging.weights import load_classifiers
 from napari_vesselunc.inference.beliefs import rough_marginals
 from napari_vesselunc.inference.map.dual import decompose
 from napari_vesselunc.io.costs_file import read_costs
 from training import targets
-from training.datasets import Case, cases
+from training.fitting import DEVICE
 from training.targets import Example
+from training.teachers import vessel_network
 
-MOST = {"ARIA": 60, "IDRiD": 60, "Mexico": 70}  # of a set's photographs
 SURE, LEAST_GRADABLE = 0.97, 0.85
-SCORES = ("vessel", "centreline", "artery", "vein", "fork", "crossing", "gradable")
-FLIPS = ((), (0, 1), (0,), (1,))
+FLIPS = ((), (1, 2), (1,), (2,))
 
 
-def flipped_maps(frame: Frame, marks: Landmarks, network: Path, axes: tuple[int, ...]) -> Maps:
-    """Run a network on the mirrored frame, and mirror its maps back."""
-    mirrored = replace(
-        frame, pixels=np.flip(frame.pixels, axes), inside=np.flip(frame.inside, axes)
+@cache
+def teacher(checkpoint: Path) -> torch.nn.Module:
+    """Load a checkpoint whose name starts with its encoder's, as `wide-2.pt` does."""
+    network = vessel_network(checkpoint.stem.split("-")[0], checkpoint)
+    return network.eval().to(DEVICE, memory_format=torch.channels_last)
+
+
+@torch.inference_mode()
+def mean_scores(network: torch.nn.Module, frame: Frame, disc: np.ndarray) -> np.ndarray:
+    """Give the nine maps, in the order of `Maps`, averaged over four mirror images."""
+
+    def mirrored(maps: torch.Tensor, axes: tuple[int, ...], row_part: int) -> torch.Tensor:
+        maps = maps.flip(axes)
+        maps[[row_part + axis - 1 for axis in axes]] *= -1
+        return maps
+
+    shape = frame.inside.shape
+    contrast = torch.from_numpy(local_contrast(frame.pixels, frame.inside)).to(DEVICE)
+    bearings = torch.from_numpy(disc_bearings(shape, disc)).to(DEVICE)
+    with torch.autocast(DEVICE, torch.bfloat16):
+        outputs = network(
+            torch.stack([contrast.flip(axes) for axes in FLIPS]),
+            torch.stack([mirrored(bearings, axes, 0) for axes in FLIPS]),
+        )
+    lines, traits, gradable = (
+        functional.interpolate(output.float(), shape, mode="bilinear") for output in outputs
     )
-    centre = frame.from_photograph(np.array(marks.disc[:2]))
-    for axis in axes:
-        centre[axis] = frame.inside.shape[axis] - 1 - centre[axis]
-    disc = (*((centre + 0.5) * frame.step + frame.origin - 0.5), marks.disc[2])
-    maps = maps_in(mirrored, replace(marks, disc=disc), network)
-    signs = dict.fromkeys(SCORES, 1) | {
-        "flow_row": 1 - 2 * (0 in axes),
-        "flow_col": 1 - 2 * (1 in axes),
-    }
-    return Maps(
-        frame, marks, **{k: sign * np.flip(getattr(maps, k), axes) for k, sign in signs.items()}
-    )
+    chances = torch.cat([lines, traits[:, :4], gradable], 1).sigmoid()
+    views = zip(torch.cat([chances, traits[:, 4:]], 1), FLIPS, strict=True)
+    mean = torch.stack([mirrored(view, axes, 7) for view, axes in views]).mean(0)
+    return mean.cpu().numpy() * frame.inside
 
 
-def model_labelled(case: Case, weights: Path, teachers: list[Path]) -> Example | None:
-    pixels, frame = case.pixels(), targets.camera_frame(case)
-    marks = find_landmarks(pixels, field_outline(pixels), weights / "landmarks.onnx")
-    if marks.confidence[0] < 0.9:
+def model_labelled(example: Example, weights: Path, teachers: list[Path]) -> Example | None:
+    if example.disc is None:
         return None
-    views = [
-        flipped_maps(frame, marks, teachers[k % len(teachers)], axes)
-        for k, axes in enumerate(FLIPS)
-    ]
-    names = (*SCORES, "flow_row", "flow_col")
-    maps = Maps(frame, marks, **{k: np.mean([getattr(v, k) for v in views], axis=0) for k in names})
-    if not case.vessels and maps.gradable[frame.inside].mean() < LEAST_GRADABLE:
+    pixels, shape = example.pixels / np.float32(255), example.pixels.shape[:2]
+    frame = Frame(pixels[..., :3], pixels[..., 3] > 0.5, np.zeros(2), np.ones(2), shape)
+    marks = Landmarks(DISC_RADIUS, tuple(example.disc), None, (1.0, 0.0), 10.0)
+    scores = [mean_scores(teacher(path), frame, example.disc) for path in teachers]
+    maps, *views = (Maps(frame, marks, *one) for one in (np.mean(scores, axis=0), *scores))
+    has_vessels = example.maps[..., targets.LINES_KNOWN].any()
+    if not has_vessels and maps.gradable[frame.inside].mean() < LEAST_GRADABLE:
         return None
     candidates = retina_candidates(maps, load_classifiers(weights / "classifiers.npz"))
     model = retina_terms(candidates).model(read_costs(weights / "costs.json"))
     states = decompose(model, 1e-3, 40).best.states
     by_kind = by_direction_and_kind(rough_marginals(model, 4), 2).sum(axis=1)
-    vein, lines = (
-        is_vein(states, 2),
-        replace(candidates.paths, points=frame.from_photograph(candidates.paths.points)),
-    )
+    vein, lines = is_vein(states, 2), candidates.paths
     chance = by_kind[np.arange(len(states)), vein * 1] / (by_kind.sum(axis=1) + 1e-9)
     leanings = [
         lines.mean(soft_logit(at(v.vein, lines.points)) - soft_logit(at(v.artery, lines.points)))
@@ -81,56 +92,47 @@ def model_labelled(case: Case, weights: Path, teachers: list[Path]) -> Example |
     is_opposed = (np.min(leanings * np.where(vein, 1, -1), axis=0) < -2) & ~candidates.is_link
     sure = (chance > SURE) & ~is_opposed
 
-    shape = frame.inside.shape
     trees, doubtful = np.zeros((2, *shape), np.uint8), np.zeros(shape, np.uint8)
     for edge in np.flatnonzero(states):
         corners = lines[edge][:, ::-1].round().astype(np.int32)
-        width = max(round(candidates.anatomy.edges["width"][edge] / frame.scale), 3)
+        width = max(round(candidates.anatomy.edges["width"][edge]), 3)
         cv2.polylines(trees[int(vein[edge])], [corners], False, 1, width)
         if not sure[edge]:
             cv2.polylines(doubtful, [corners], False, 1, width + 2)
     drawn = trees.any(axis=0)
-    labels = np.zeros((*shape, 12), np.float32)
-    if case.vessels:
-        labels[:] = targets.example(case).maps / np.float32(255)
-    else:  # what no tree holds is a lesion or the choroid, if it is anything
-        near = cv2.dilate(drawn.astype(np.uint8), np.ones((5, 5), np.uint8))
-        labels[..., targets.VESSEL], labels[..., targets.CENTRELINE] = (
-            maps.vessel * near,
-            maps.centreline * near,
-        )
-        labels[..., targets.LINES_KNOWN] = 0.5 * maps.gradable
-    labels[..., targets.ARTERY], labels[..., targets.VEIN] = trees
-    labels[..., targets.KIND_KNOWN] = 0.8 * (drawn & ~(doubtful > 0))
+    settled, labels = drawn & (doubtful == 0), example.maps / np.float32(255)
+    if not has_vessels:  # what no tree holds is more likely a lesion or the choroid
+        held = 0.5 + 0.5 * cv2.dilate(drawn.astype(np.uint8), np.ones((5, 5), np.uint8))
+        labels[..., targets.VESSEL] = maps.vessel * held
+        labels[..., targets.CENTRELINE] = maps.centreline * held
+        labels[..., targets.LINES_KNOWN] = 0.7 * maps.gradable
+    labels[..., targets.ARTERY] = np.where(settled, trees[0], maps.artery)
+    labels[..., targets.VEIN] = np.where(settled, trees[1], maps.vein)
+    labels[..., targets.KIND_KNOWN] = np.where(settled, 0.8, 0.4 * (drawn | (maps.vessel > 0.3)))
     labels[..., targets.FLOW_ROW], labels[..., targets.FLOW_COL] = maps.flow_row, maps.flow_col
     labels[..., targets.FLOW_KNOWN] = 0.5 * drawn
     labels[..., targets.FORK], labels[..., targets.CROSSING] = maps.fork, maps.crossing
-    labels[..., targets.JUNCTIONS_KNOWN] = 0.4
-    disc = np.r_[frame.from_photograph(np.array(marks.disc[:2])), marks.disc[2] / frame.scale]
-    return Example.of(case.source, frame, labels, disc)
+    labels[..., targets.JUNCTIONS_KNOWN] = 0.5
+    return replace(Example.of(example.source, frame, labels, example.disc), is_model_labelled=True)
 
 
-def save(case: Case, out: Path, weights: Path, teachers: list[Path]) -> None:
-    path = out / f"{case.key}.joblib"
-    if not path.exists() and (example := model_labelled(case, weights, teachers)):
+def save(source: Path, out: Path, weights: Path, teachers: list[Path]) -> None:
+    path = out / source.name
+    if not path.exists() and (example := model_labelled(joblib.load(source), weights, teachers)):
         joblib.dump(example, path)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path)
-    parser.add_argument("weights", type=Path, help="for the landmarks, classifiers and costs")
+    parser.add_argument("examples", type=Path, help="the folder from training.examples")
+    parser.add_argument("weights", type=Path, help="for the classifiers and costs")
     parser.add_argument("out", type=Path, help="a folder")
-    parser.add_argument("teachers", type=Path, nargs="+", help="vessel networks")
+    parser.add_argument("teachers", type=Path, nargs="+", help="their checkpoints")
     args = parser.parse_args()
     args.out.mkdir(exist_ok=True)
-    without_kinds = [case for case in cases(args.data, "training") if not case.av]
-    chosen = []
-    for source in dict.fromkeys(case.source for case in without_kinds):
-        some = [case for case in without_kinds if case.source == source]
-        chosen += some[:: max(len(some) // MOST.get(source, len(some)), 1)]
-    work = joblib.delayed(partial(save, out=args.out, weights=args.weights, teachers=args.teachers))
-    joblib.Parallel(-1)(map(work, chosen))
+    paths = [path for labels in ("vessels", "none") for path in (args.examples / labels).iterdir()]
+    work = joblib.delayed(save)
+    joblib.Parallel(-1)(work(path, args.out, args.weights, args.teachers) for path in paths)
 
 
 if __name__ == "__main__":

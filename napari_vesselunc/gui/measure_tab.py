@@ -19,9 +19,9 @@ def _figure(measured: Measurement) -> str:
     if measured.value is None:
         return "not available\n"
     unit = "" if measured.key.unit in _UNITLESS else measured.key.unit
-    digits = (
-        ",.0f" if measured.value >= 100 else ".4g" if measured.key.name.endswith("chord") else ".3g"
-    )
+    digits = "#.4g" if measured.key.name.endswith("chord") else "#.3g"
+    if (measured.high or measured.value) >= 99.95 or measured.key.unit == "count":
+        digits = ",.0f"
     interval = (
         "" if measured.low is None else f"{measured.low:{digits}} to {measured.high:{digits}}"
     )
@@ -79,9 +79,8 @@ class MeasureTab(QWidget):
             {"Worksheet": "0", "All measurements": "1"},
             lambda k: self.pages.setCurrentIndex(int(k)),
         )
-        self.setLayout(
-            column(self.headline, self.pages, row(self.page, Label("µm/px"), self.pixel))
-        )
+        (unit := Label("µm/px")).setWordWrap(False)
+        self.setLayout(column(self.headline, self.pages, row(self.page, self.pixel, unit)))
         editor.before_leaving.append(self.pixel.finish)
         editor.listen(self.refresh)
 

@@ -94,12 +94,12 @@ class Worksheet(QWidget):
         self._editor, self.table, self.strip = editor, QTreeWidget(), Strip(editor)
         self._vessels: list[Vessel] = []
         self._place, self._opening, self._is_open = 0, 0, False
-        self.table.setHeaderLabels(["Vessel", "Width and error", "Counts", ""])
+        self.table.setHeaderLabels(["", "Width", "Counts", "Your word"])
         self.table.setRootIsDecorated(False)
         self.table.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.table.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         if header := self.table.header():
-            header.setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
-            header.setSectionResizeMode(1, QHeaderView.ResizeMode.ResizeToContents)
+            header.setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
         self.table.clicked.connect(lambda index: self._go_to(index.row()))
         self.keys: dict[str, Callable[[], Any]] = {
             "Down": lambda: self._go_to(self._place + 1),
@@ -114,7 +114,7 @@ class Worksheet(QWidget):
         }
         names = {"Confirm": "Enter", "Kind": "K", "Exclude": "X", "Trunk": "T", "Branches": "B"}
         self.buttons = [button(name, self.keys[key], key) for name, key in names.items()]
-        hint = Label("↑ ↓ step. Drag a wall; drag along, or [ ], to trim.", QUIET, lines=1)
+        hint = Label("↑ ↓ step. Drag a wall, or along to trim.", QUIET, lines=1)
         self.setLayout(
             column(self.table, self.strip, row(*self.buttons[:3]), row(*self.buttons[3:]), hint)
         )

@@ -61,5 +61,5 @@ def numbers(snapshot: Snapshot, question: Question) -> dict[str, NDArray]:
             last = answer.edges[-1]  # on the vessel itself, where its stretch ends
             found[str(key)] = snapshot.candidates.positions[snapshot.trees.head[last]]
         elif answer.line is not None and len(answer.line) == 2:
-            found[str(key)] = answer.line[1] + 16 * scale * unit(answer.line[1] - answer.line[0])
+            found[str(key)] = answer.line[1] + 3 * scale * unit(answer.line[1] - answer.line[0])
     return found

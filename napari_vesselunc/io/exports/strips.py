@@ -30,6 +30,8 @@ def strip(
     offsets = np.linspace(-REACH, REACH, rows)[:, None, None] * scale
     where = np.float32(points + offsets * normals)
     green = cv2.remap(pixels, where[..., 1], where[..., 0], cv2.INTER_CUBIC)[..., 1]  # type: ignore[index]
+    light = np.median(green, axis=0).astype(np.float32)[None]  # which fades along the vessel
+    green = 100.0 * green / (cv2.blur(light, (columns // 8 + 1, 1)) + 1)
     section = np.median(green, axis=1)  # the vessel's own contrast, whatever else is in view
     grey = np.clip(45 + 125 * (green - section.min()) / max(np.ptp(section), 1), 0, 210)
     measured = vessel.measured[along.round().astype(int)]
