@@ -78,10 +78,11 @@ def example(case: Case, landmarks: Path) -> Example:
     frame, disc = camera_frame(case, photograph), None
     if case.disc:
         disc = np.r_[frame.from_photograph(np.array(case.disc)), DISC_RADIUS]
-    elif (marks := find_landmarks(photograph, field_outline(photograph), landmarks)).confidence[
-        0
-    ] > 0.9:
-        disc = np.r_[frame.from_photograph(np.array(marks.disc[:2])), marks.disc[2] / frame.scale]
+    else:
+        marks = find_landmarks(photograph, field_outline(photograph), landmarks)
+        if marks.confidence[0] > 0.9:
+            centre = frame.from_photograph(np.array(marks.disc[:2]))
+            disc = np.r_[centre, marks.disc[2] / frame.scale]
     maps = np.zeros((*frame.inside.shape, 12), np.float32)
     if case.vessels:
         _draw_labels(maps, case, frame, disc)
