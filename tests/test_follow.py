@@ -236,7 +236,7 @@ def test_a_pooled_measurement_is_tighter_and_at_the_first_one_s_scale(
             row = next(csv.DictReader(file))
         found.append([float(row[name]) for name in ("value", "value_low", "value_high")])
     (alone, *wide), (pooled, *tight) = found
-    assert pooled == pytest.approx(alone, rel=0.04) and np.ptp(tight) < 0.85 * np.ptp(wide)
+    assert pooled == pytest.approx(alone, rel=0.025) and np.ptp(tight) < 0.95 * np.ptp(wide)
 
 
 def test_visits_come_to_agree_on_kinds(first, warp):

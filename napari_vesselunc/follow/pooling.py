@@ -84,6 +84,10 @@ def _mean(key: Key, scaled: Sequence[tuple[Measurement, float]]) -> Measurement:
     )
     if not len(known):
         return Measurement(key, None, reason=scaled[0][0].reason)
-    value = float(known[:, 0].mean())
-    below, above = np.linalg.norm(known[:, 1:] - known[:, :1], axis=0) / len(known)
-    return Measurement(key, value, *((value - below, value + above) if np.isfinite(below) else ()))
+    reach = known[:, 1:] - known[:, :1]
+    if not np.isfinite(reach).all():
+        return Measurement(key, float(known[:, 0].mean()))
+    weights = 1 / (np.ptp(reach, axis=1) ** 2 + 1e-18)  # a poor photograph counts less
+    value = float(np.average(known[:, 0], weights=weights))
+    below, above = np.linalg.norm(reach * weights[:, None], axis=0) / weights.sum()
+    return Measurement(key, value, value - below, value + above)

@@ -6,6 +6,7 @@ and one difference in blur for each kind of vessel. The fit is linear about thei
 repeated on what remains.
 """
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -46,6 +47,22 @@ def stretches(first: Placed, later: Placed, partner: NDArray) -> Stretches:
     ratio += np.log(later.magnification[theirs] / later.warp.zoom)
     variance = np.mean((errors / widths) ** 2, axis=1) + LEAST_ERROR**2 + _MISFIT * misfit
     return Stretches(ours, ratio, 1 / variance)
+
+
+def contrast_kept(visit: Placed, other: Placed, edges: NDArray) -> NDArray[np.float64]:
+    """Give (2, edges) sums whose ratio is how much of each edge's dark line the other shows.
+
+    Only those that `edges` marks are looked at. The other's tracing plays no part.
+    """
+    paths, sections = visit.candidates.paths.taking(edges), []
+    for one in visit, other:
+        assert one.snapshot.pixels is not None
+        lines = replace(paths, points=one.warp.back(paths.points).clip(0, None))
+        across = cross_sections(one.snapshot.pixels, lines, one.candidates.scale / one.warp.zoom)
+        sections.append(gaussian_filter1d(across, 4, axis=1, order=2)[:, np.abs(OFFSETS) < 4])
+    found = np.zeros((2, len(edges)))
+    found[:, edges] = [paths.sum(_dot(sections[0], section)) for section in sections[::-1]]
+    return found
 
 
 def log_stretch(
