@@ -157,7 +157,7 @@ def test_a_cylinder_s_stretch_is_told_from_blur_and_contrast(stretch, blur, cont
 
     before, after = sections(widths, 1, 1, 0), sections(stretch * widths, blur, contrast, shift)
     assert before.shape[1] == len(OFFSETS)
-    found = log_stretch(before, 0.7 * after, widths, np.zeros(9, int))[0]
+    found = log_stretch(before, 0.7 * after, widths, np.zeros((9, 2)))[0]
     assert found.mean() == pytest.approx(np.log(stretch), abs=0.02)
 
 
@@ -303,3 +303,28 @@ def test_a_review_is_renewed_on_fresh_candidates(first):
     new = renew(old)
     assert new.reconstruction.selected[turned].all() and not new.reconstruction.vein[turned].any()
     assert [edit.action for edit in new.snapshot.document.log] == ["carry"]
+
+
+def test_renewing_keeps_what_was_said_of_the_photograph(first):
+    row, column, radius = first.candidates.anatomy.disc
+    (old := editable(first)).apply(Edit("disc", disc=(row + 9, column, radius)))
+    old.apply(Edit("note", note="drusen", micrometres=9))
+    new = renew(old).snapshot
+    assert new.candidates.anatomy.disc == (row + 9, column, radius)
+    assert (new.draft.note, new.document.micrometres) == ("drusen", 9)
+
+
+@pytest.mark.parametrize("has_closed", [False, True])
+def test_a_grader_s_vessel_that_the_network_missed_is_carried_if_it_is_seen(first, has_closed):
+    chosen = far_vessel(first, vein=True, power=0.5)
+    (graded := editable(first)).apply(decide("accept", chosen, present=True, vein=True))
+    later = traced(altered.erased(first.snapshot, chosen))
+    if not has_closed:  # as if its network had overlooked the vessel
+        later.snapshot = replace(later.snapshot, pixels=first.snapshot.pixels)
+    carry(graded, later)
+    drawn = later.reconstruction.selected & later.reconstruction.vein & ~later.candidates.is_link
+    gaps = KDTree(later.candidates.paths.taking(drawn).points).query(
+        first.candidates.paths.taking(chosen).points
+    )[0]
+    assert np.mean(gaps < 3) < 0.3 if has_closed else np.mean(gaps < 3) > 0.9
+    assert (later.snapshot.draft.values == FREE).all() and not later.snapshot.draft.edit_count

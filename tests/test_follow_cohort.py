@@ -137,7 +137,7 @@ def test_a_table_is_never_written_over(clinic, capsys):
         "ID;Patient ID;Eye;Photo;Date (d/m/y);\n"
         "1;7;right;b.png;15/03/2025 9:30;\n2;7;OD;a.png;1/2/2024;\n",
         'image, eye, date\n.\\b.png, "7OD", 3/15/2025\n'
-        'a.png, 7 OD, 2/1/2024\na.png, 7 OD, 45323\nTotal: 2\n',
+        "a.png, 7 OD, 2/1/2024\na.png, 7 OD, 45323\nTotal: 2\n",
     ],
 )
 def test_tables_as_people_type_them(text, tmp_path):

@@ -12,7 +12,7 @@ from napari_vesselunc.api import Review, reconstruct, settle
 from napari_vesselunc.errors import InputError
 from napari_vesselunc.follow.alignment import ITSELF, align
 from napari_vesselunc.follow.files import latest, series_files
-from napari_vesselunc.follow.lending import carry_from
+from napari_vesselunc.follow.lending import carry_from, renewal
 from napari_vesselunc.follow.series import Visit, compare, lend, sitting_names
 from napari_vesselunc.io.exports.results import result_files
 from napari_vesselunc.io.files import write_atomically
@@ -63,5 +63,5 @@ def renew(old: Review) -> Review:
         raise InputError("this needs the photograph, which was not found")
     fresh = open_input(Photograph(was.pixels), was.settings, afresh=True).snapshot
     new = Review(replace(fresh, document=replace(fresh.document, subject=was.document.subject)))
-    carry(old, new)
+    new.apply(renewal(new.snapshot, was))
     return settle(new)

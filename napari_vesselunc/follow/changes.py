@@ -106,12 +106,15 @@ def _widths(comparison: Comparison, region: int) -> dict[tuple[str, str], tuple[
         weights = widths[:, 0] * ((chains.kind == group) | (kind == "all"))
         found["calibre", kind] = mean(weights, within(radii)[:, region])
     if region:
+        ratio, own, shared = comparison.steadied(nearness(radii)[:, region])
         for group, name in enumerate(("crae", "crve")):
             shares = np.zeros(len(widths))
             equivalent(chains, widths, spans(geometry, chains), group, region, shares)
-            found[name, GROUPS[group]] = mean(
-                shares * widths[:, 0] ** 2, nearness(radii)[:, region]
-            )
+            shares *= np.nan_to_num(widths[:, 0]) ** 2
+            shares /= shares.sum()
+            error = np.sqrt(shares**2 @ own + (shares @ shared) ** 2)
+            change = float(shares @ ratio) if shares.any() else np.nan
+            found[name, GROUPS[group]] = change, float(error)
         arteries, veins = found["crae", "artery"], found["crve", "vein"]
         found["avr", "all"] = arteries[0] - veins[0], np.hypot(arteries[1], veins[1])
     return found

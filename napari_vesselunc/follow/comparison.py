@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,9 +10,20 @@ from numpy.typing import NDArray
 from napari_vesselunc.follow.matching import Placed
 from napari_vesselunc.follow.stretch import Stretches, stretches
 from napari_vesselunc.follow.twins import Twins, shared_anatomy, twins
+from napari_vesselunc.measure.equivalents import site_widths
 
-_UNSTEADY = 6000.0  # the precision at which a vessel's own noise halves that of its points
+_UNSTEADY = 5000.0  # the precision at which a vessel's own noise halves that of its points
 _LEAST_SCATTER, _FEWEST = 0.004, 8
+_APART = 0.025  # how far a vessel's true log ratio usually lies from that of its kind
+_CLEARLY = 6.0  # in variances of its noise: from here on, a vessel is taken to go its own way
+
+
+class Steadied(NamedTuple):
+    """By segment. Errors are over the pair's `scatter`."""
+
+    log_ratio: NDArray[np.float64]
+    own_variance: NDArray[np.float64]
+    shared_error: NDArray[np.float64]  # with the others of its kind
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,3 +68,23 @@ class Comparison:
         if sum(map(len, strays)) < _FEWEST:
             return np.nan
         return max(1.48 * float(np.median(np.concatenate(strays))), _LEAST_SCATTER)
+
+    def steadied(self, counting: NDArray | float = 1.0) -> Steadied:
+        """Draw each segment's ratio towards that of its kind's wide vessels, as far as it is noisy.
+
+        This is empirical Bayes with a heavy tail: a vessel that clearly differs keeps its own.
+        `counting` is as for `by_vessel`.
+        """
+        (whole, variance), kinds = self.by_vessel(), self.forward.chains.kind
+        widths = site_widths(self.forward.geometry, self.forward.chains, 0)[:, 0]
+        weights = np.nan_to_num(widths) ** 2 / (1 + variance)
+        weights /= np.bincount(kinds, weights)[kinds] + 1e-12
+        usual = np.bincount(kinds, weights * whole)[kinds]
+        usual_variance = np.bincount(kinds, weights**2 * variance)[kinds]
+        own, variance = self.by_vessel(counting)
+        noise = self.scatter**2 * variance
+        spread = np.maximum(_APART**2, (own - usual) ** 2 - _CLEARLY * noise)
+        kept = spread / (spread + noise)
+        return Steadied(
+            usual + kept * (own - usual), kept * variance, (1 - kept) * usual_variance**0.5
+        )

@@ -150,7 +150,7 @@ def _page(visits: Sequence[Visit], pooled: list[Sitting]) -> str:
         names=names,
         headlines=pictures.HEADLINES,
         plots={
-            title: pictures.plot(pooled, column, "#566670")
+            title: pictures.plot(pooled, {column: "#1f5f73"}, "#566670", (240, 120))
             for column, title in pictures.HEADLINES.items()
             if len(pooled) > 1
         },

@@ -11,19 +11,19 @@ from scipy.special import stdtr, stdtrit
 from scipy.stats import false_discovery_control
 
 from napari_vesselunc.follow.comparison import Comparison
-from napari_vesselunc.follow.matching import Placed
+from napari_vesselunc.follow.presence import GONE, Presence, presence
 from napari_vesselunc.follow.twins import Twins, chains_of
 from napari_vesselunc.graph.candidates import KINDS
-from napari_vesselunc.graph.edits import FREE, PRESENT
 from napari_vesselunc.graph.junctions import groups
 from napari_vesselunc.graph.polylines import Polylines
 from napari_vesselunc.measure.shapes import ARC, CHORD
 
 FALSE_DISCOVERIES = 0.05  # in each of three lists: calibre, tortuosity and presence
-TESTABLE = 12.0  # the most relative variance that a vessel's calibre may have
+_TESTABLE = 12.0  # the most relative variance that a vessel's calibre may have
 _SHARED = 1.5  # the relative variance that all vessels of a pair have in common
-_LEAST_ARC, _JUNCTION = 50.0, 20.0  # frame pixels
-_FAINT, _FAR, _ASLANT = 0.3, 4.0, 0.7  # a candidate this likely, near and parallel still shows it
+_LEAST_ARC = 50.0  # frame pixels
+_MOVED = 0.7  # of its contrast: a vessel that keeps more on its old course has not left it
+_MISSED = 3.0  # how quickly a vessel with more contrast and length ceases to be lost by chance
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,7 +44,15 @@ class Finding:
 
 def findings(comparison: Comparison) -> list[Finding]:
     """List the vessels that changed, the surest first."""
-    found = [*_calibres(comparison), *_tortuous(comparison), *_come_and_gone(comparison)]
+    first, later = comparison.forward.visit, comparison.backward.visit
+    ahead, back = presence(first, later), presence(later, first)
+    wound = _tortuous(comparison, ahead)
+    found = [
+        *(_calibres(comparison) | wound).values(),  # a new course spoils the comparison of widths
+        *_come_and_gone(
+            [("vanished", comparison.forward, ahead), ("appeared", comparison.backward, back)]
+        ),
+    ]
     return sorted(found, key=lambda finding: finding.q)
 
 
@@ -55,30 +63,31 @@ def discoveries(p: NDArray) -> list[tuple[int, float]]:
     return [(int(k), float(v)) for k, v in zip(tested, q, strict=True) if v <= FALSE_DISCOVERIES]
 
 
-def _calibres(comparison: Comparison) -> list[Finding]:
+def _calibres(comparison: Comparison) -> dict[int, Finding]:
     ratio, variance = comparison.by_vessel()
-    variance = np.where(variance < TESTABLE, variance, np.nan)
-    error = 0.93 * comparison.scatter * np.sqrt(variance + _SHARED)
+    variance = np.where(variance < _TESTABLE, variance, np.nan)
+    error = comparison.scatter * np.sqrt(variance + _SHARED)
     p = 2 * stdtr(6, -np.abs(ratio) / error)
     ends = np.expm1(ratio[:, None] + np.outer(error * stdtrit(6, 0.95), [0, -1, 1]))
-    return [
-        _of_chain(comparison, chain, "widened" if ratio[chain] > 0 else "narrowed", q, ends[chain])
-        for chain, q in discoveries(p)
-    ]
+    return {
+        k: _of_chain(comparison, k, "widened" if ratio[k] > 0 else "narrowed", q, ends[k])
+        for k, q in discoveries(p)
+    }
 
 
-def _tortuous(comparison: Comparison) -> list[Finding]:
+def _tortuous(comparison: Comparison, looks: Presence) -> dict[int, Finding]:
     """The root of arc over chord less one is about as noisy for a straight vessel as a wavy one."""
     sums = comparison.forward.shapes[:, :, 0]
     arc = np.where(sums[0, :, ARC] >= _LEAST_ARC, sums[0, :, ARC], np.nan)
     before, after = np.sqrt(np.maximum(sums[..., ARC] / sums[..., CHORD].clip(1) - 1, 0))
-    error = 0.135 / np.sqrt(arc)
-    roots = np.maximum(after[:, None] + np.outer(error * stdtrit(3, 0.95), [0, -1, 1]), 0)
+    error = 0.165 / np.sqrt(arc)
+    roots = np.maximum(after[:, None] + np.outer(error * stdtrit(5, 0.95), [0, -1, 1]), 0)
     ends = (1 + roots**2) / (1 + before[:, None] ** 2) - 1
-    return [
-        _of_chain(comparison, chain, "more tortuous", q, ends[chain])
-        for chain, q in discoveries(stdtr(3, (before - after) / error))
-    ]
+    twins = comparison.forward
+    chain = twins.chains.of_edge[twins.visit.owner[looks.points]]
+    has_moved = _summed(chain, looks.kept - _MOVED, len(arc)) < 0  # or only its tracing has
+    p = np.maximum(stdtr(5, (before - after) / error), ~has_moved)
+    return {k: _of_chain(comparison, k, "more tortuous", q, ends[k]) for k, q in discoveries(p)}
 
 
 def _of_chain(comparison: Comparison, chain: int, what: str, q: float, ends: NDArray) -> Finding:
@@ -87,43 +96,33 @@ def _of_chain(comparison: Comparison, chain: int, what: str, q: float, ends: NDA
     return Finding(what, KINDS[twins.chains.kind[chain]], lines, q, *ends.tolist())
 
 
-def _come_and_gone(comparison: Comparison) -> list[Finding]:
-    suspects, p = [], []
-    ahead, back = comparison.forward, comparison.backward
-    for what, twins, other in ("vanished", ahead, back.visit), ("appeared", back, ahead.visit):
+def _come_and_gone(ways: list[tuple[str, Twins, Presence]]) -> list[Finding]:
+    """A vessel is lost if the other photograph neither traces it, nor shows it in its pixels."""
+    suspects, evidence = [], []
+    for what, twins, looks in ways:
         visit = twins.visit
-        chains, paths = chains_of(visit), visit.candidates.paths
-        is_lost = _lost_chains(twins, other, chains.of_edge)
-        joined = np.flatnonzero(is_lost & (chains.parent >= 0) & is_lost[chains.parent])
-        group = groups(len(is_lost), joined, chains.parent[joined])  # with its lost branches
-        for members in (np.flatnonzero(group == number) for number in np.unique(group)):
-            edges = np.isin(chains.of_edge, members)
-            if (chance := _chance_of_missing(visit, edges)) < FALSE_DISCOVERIES / 10:
-                p.append(chance if is_lost[members[0]] else 1.0)
-                suspects.append((what, KINDS[chains.kind[members[0]]], paths.taking(edges)))
-    return [Finding(*suspects[k], q) for k, q in discoveries(np.array(p))]
+        chains, edge = chains_of(visit), visit.owner[looks.points]
+        is_lost = _summed(edge, looks.kept - GONE, len(twins.own)) < 0
+        is_lost &= _summed(edge, (twins.partner[looks.points] >= 0) - 0.5, len(twins.own)) < 0
+        touched = np.isin(np.arange(len(chains.kind)), chains.of_edge[is_lost])
+        joined = np.flatnonzero(touched & (chains.parent >= 0) & touched[chains.parent])
+        numbers = groups(len(touched), joined, chains.parent[joined])  # with its lost branches
+        group = np.append(numbers, -1)[chains.of_edge]
+        for number, chain in zip(*np.unique(numbers, return_index=True), strict=True):
+            lost, strength = (group == number) & is_lost, looks.strength * (group[edge] == number)
+            suspects.append((what, KINDS[chains.kind[chain]], visit.candidates.paths, lost))
+            evidence.append((strength @ lost[edge], strength.sum()))
+    p, least = 1 / (1 + _MISSED * np.reshape(evidence, (-1, 2)).T ** 2)
+    # Tarone's screen: a twig that could never be listed is no test.
+    order = np.argsort(least)
+    p[order[least[order] * np.arange(1, len(p) + 1) > FALSE_DISCOVERIES]] = np.nan
+    return [
+        Finding(what, kind, paths.taking(lost), q)
+        for k, q in discoveries(p)
+        for what, kind, paths, lost in [suspects[k]]
+    ]
 
 
-def _lost_chains(twins: Twins, other: Placed, chain: NDArray) -> NDArray[np.bool_]:
-    """By chain: whether the other photograph is gradable along it, and shows no trace of it."""
-    visit, theirs, said = twins.visit, other.candidates, other.snapshot.draft.values[:, PRESENT]
-    drawn = ((chain >= 0) & ~visit.candidates.is_link)[visit.owner]
-    # A long link bridges a gap in what is seen, so it is no trace.
-    is_junction = (other.readings > 0) & (theirs.paths.lengths < _JUNCTION * theirs.scale)
-    shown = np.where(theirs.is_link, is_junction, theirs.probability > _FAINT)
-    shown = np.where(said == FREE, shown, said == 1)[other.owner]
-    lost = drawn & (twins.partner < 0)
-    lost &= visit.counterparts(other, lost, shown, _FAR, _ASLANT) < 0
-    lost[lost] = visit.is_clear[lost] & other.sees(visit.points[lost])
-    owner, count = chain[visit.owner][drawn], chain.max(initial=-1) + 1
-    return np.bincount(owner, lost[drawn], count) > 0.7 * np.bincount(owner, minlength=count)
-
-
-def _chance_of_missing(visit: Placed, edges: NDArray) -> float:
-    """How often a vessel of this width and length goes unseen in a repeat photograph."""
-    candidates = visit.candidates
-    assert candidates.anatomy
-    edges = edges & ~candidates.is_link
-    lengths = candidates.paths.lengths[edges] / candidates.scale
-    widths = candidates.anatomy.edges["width"][edges] / candidates.scale
-    return float(1 / max(lengths @ np.exp(1.3 * np.minimum(widths, 7) - 2.6) / 7, 1))
+def _summed(owner: NDArray, values: NDArray, count: int) -> NDArray:
+    """By owner; -1 is none."""
+    return np.bincount(owner + 1, values, count + 1)[1:]

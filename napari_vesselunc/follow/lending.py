@@ -1,6 +1,7 @@
 """Turn what other visits show, and what their graders decided, into evidence for one visit."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,6 +12,7 @@ from scipy.spatial import KDTree
 from napari_vesselunc.errors import InputError
 from napari_vesselunc.follow.alignment import IN_PLACE, align
 from napari_vesselunc.follow.matching import Placed, objection
+from napari_vesselunc.follow.missed import missed_vessels
 from napari_vesselunc.graph.carried import Carried, Lent
 from napari_vesselunc.graph.edits import FREE, Edit
 from napari_vesselunc.review.snapshot import Snapshot
@@ -45,11 +47,32 @@ def carry_from(snapshot: Snapshot, sources: Sequence[Snapshot]) -> Edit:
     return carry_edit(Placed.of(snapshot, IN_PLACE, snapshot.candidates), others)
 
 
+def renewal(fresh: Snapshot, old: Snapshot) -> Edit:
+    """Make the edit that carries a review onto new candidates of its own photograph.
+
+    What a person said of the photograph itself holds as it is.
+    """
+    now, before = old.candidates.anatomy, old.document.unedited.anatomy
+    edit = carry_from(fresh, [old])
+    assert now and before
+    return replace(
+        edit,
+        disc=now.disc if now.disc != before.disc else None,
+        fovea=now.fovea if now.fovea != before.fovea else None,
+        no_fovea=bool(before.fovea and not now.fovea),
+        note=old.draft.note or None,
+        micrometres=old.draft.micrometres or None,
+    )
+
+
 def carry_edit(visit: Placed, others: Sequence[Placed], settled: Sequence[Placed] = ()) -> Edit:
     """Make the edit that gives a visit the evidence of `others`.
 
     Those that are `settled` have had theirs already, so their kinds are followed.
     """
+    drawing = missed_vessels(visit, [(o, _trust(o, False) == DECIDED) for o in others])
+    if drawing.drawn:
+        visit = Placed.of(visit.snapshot.after(drawing), visit.warp, visit.candidates)
     candidates = visit.candidates
     costs = np.zeros((len(candidates), 2))
     reading, trust = np.zeros(len(candidates), int), np.full(len(candidates), -1)
@@ -71,7 +94,7 @@ def carry_edit(visit: Placed, others: Sequence[Placed], settled: Sequence[Placed
     )
     lent = tuple(Lent(edge, *row) for edge, row in enumerate(rows) if any(row))
     names = tuple(other.snapshot.document.subject.name for other in others)
-    return Edit("carry", carried=Carried(names, lent))
+    return replace(drawing, carried=Carried(names, lent))
 
 
 def _trust(other: Placed, is_settled: bool) -> NDArray[np.int64]:

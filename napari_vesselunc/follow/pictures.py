@@ -23,7 +23,7 @@ NARROWER, WIDER, UNCHANGED, LISTED = (
     (200, 200, 200),
     (255, 160, 40),
 )
-LEGEND = {"Narrower": NARROWER, "Same": UNCHANGED, "Wider": WIDER, "Listed": LISTED}
+LEGEND = {"Narrower": NARROWER, "Wider": WIDER, "Listed": LISTED}
 _FULL_COLOUR = 0.25  # of a log ratio
 HEADLINES = {"crae_B": "Arteries (CRAE)", "crve_B": "Veins (CRVE)", "avr_B": "Ratio (AVR)"}
 PLACES = {key.column: k for k, key in enumerate(KEYS)}
@@ -44,7 +44,9 @@ def change_map(
 
     `placed` maps (n, 2) points of the first photograph into the RGB `backdrop`.
     """
-    picture = np.dstack([backdrop[..., 1] // 3 * 2] * 3)
+    grey = cv2.createCLAHE(2.0).apply(backdrop[..., 1].copy())
+    grey = cv2.convertScaleAbs(grey, alpha=125 / max(float(np.percentile(grey, 97)), 1))
+    picture = np.dstack([grey] * 3).astype(np.uint8)
     thickness = max(max(picture.shape) // 400, 1)
 
     def draw(lines: Polylines, colours: NDArray, width: int) -> None:
@@ -62,32 +64,48 @@ def change_map(
         colours = [np.interp(ratio / _FULL_COLOUR, [-1, 0, 1], channel) for channel in scale]
         draw(lines, np.transpose(colours), thickness)
     for number, finding in enumerate(visit.findings, 1):
-        corner = (placed(finding.middle[None])[0, ::-1] + 4 * thickness).astype(int).tolist()
+        row, column = placed(finding.middle[None])[0].astype(int).tolist()
+        corner = column + 3 * thickness, row - 4 * thickness
         for colour, width in ((0, 0, 0), 3 * thickness), (LISTED, thickness):
             cv2.putText(
-                picture, str(number), corner, 0, 0.35 * thickness, colour, width, cv2.LINE_AA
+                picture, str(number), corner, 0, 0.3 * thickness, colour, width, cv2.LINE_AA
             )
     return picture
 
 
-def plot(sittings: Sequence[Sitting], column: str, ink: str) -> str:
-    """Draw one measurement's change over the sittings, with its intervals, as SVG."""
+def plot(
+    sittings: Sequence[Sitting], colours: dict[str, str], ink: str, size: tuple[int, int]
+) -> str:
+    """Draw changes over the sittings, with their intervals, as SVG.
+
+    Args:
+        sittings: If all are named by ISO dates, they are spaced in time.
+        colours: By the column name of each measurement to draw.
+        ink: The colour of the axes.
+        size: Width and height, for type that is 10 high.
+    """
     times = np.arange(len(sittings), dtype=float)
     with suppress(ValueError):
         times = np.array([date.fromisoformat(s.name).toordinal() for s in sittings], float)
-    places = 64 + 200 * (times - times.min()) / max(np.ptp(times), 1)
-    changes = [sitting.changes[PLACES[column]] for sitting in sittings[1:]]
-    values = np.array([(0, 0, 0), *((c.change, c.low, c.high) for c in changes)], float)
+    places = 66 + (size[0] - 98) * (times - times.min()) / max(np.ptp(times), 1)
+    changes = [[s.changes[PLACES[column]] for s in sittings[1:]] for column in colours]
+    values = np.array(
+        [[(0, 0, 0), *((c.change, c.low, c.high) for c in own)] for own in changes], float
+    )
     reach = 0.05 * np.ceil(max(np.nanmax(np.abs(values)), 0.01) / 0.05)
-    marks = [(x, *(56 - 44 * row / reach)) for x, row in zip(places, values, strict=True)]
+    half = (size[1] - 24) / 2
+    lines = {}
+    for k, (colour, heights) in enumerate(zip(colours.values(), values / reach, strict=True)):
+        aside = 7 * (k - (len(colours) - 1) / 2)  # so that no interval hides another
+        marks = np.column_stack([places + aside, 7 + half * (1 - heights)]).round(1)
+        lines[colour] = sorted(marks[np.isfinite(marks[:, 1])].tolist())
     names, last = [], -np.inf
     for k in np.argsort(places):  # as many as have room
         if places[k] - last > 62:
-            names.append((last := places[k], sittings[k].name))
-    known = sorted(mark for mark in marks if np.isfinite(mark[1]))
-    return (
-        templates().get_template("plot.svg").render(marks=known, names=names, reach=reach, ink=ink)
-    )
+            names.append((last := places[k].round(1), sittings[k].name))
+    levels = [(7, reach), (7 + half, 0), (7 + 2 * half, -reach)]
+    template = templates().get_template("plot.svg")
+    return template.render(lines=lines, names=names, levels=levels, ink=ink, size=size)
 
 
 def percent(share: float | None) -> str:

@@ -3,15 +3,17 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+import numpy as np
 from numpy.typing import NDArray
 
 from napari_vesselunc.errors import InputError
 from napari_vesselunc.follow.alignment import IN_PLACE, ITSELF, Alignment
 from napari_vesselunc.follow.changes import Change, changes, withheld
 from napari_vesselunc.follow.comparison import Comparison
-from napari_vesselunc.follow.findings import TESTABLE, Finding, findings
+from napari_vesselunc.follow.findings import Finding, findings
 from napari_vesselunc.follow.lending import carry_edit, is_reviewed
 from napari_vesselunc.follow.matching import Placed, objection
+from napari_vesselunc.follow.tracing import runs
 from napari_vesselunc.graph.polylines import Polylines
 from napari_vesselunc.review.snapshot import Snapshot
 
@@ -91,7 +93,11 @@ def compare(
 
 
 def _calibres(comparison: Comparison) -> tuple[Polylines, NDArray]:
-    (ratio, variance), chain = comparison.by_vessel(), comparison.forward.chains.of_edge
-    shown = chain >= 0
-    shown[shown] = variance[chain[shown]] < TESTABLE
-    return comparison.forward.own.paths.taking(shown), ratio[chain[shown]]
+    twins = comparison.forward
+    chain, paths = twins.chains.of_edge[: len(twins.own)], twins.own.paths
+    shown = (chain >= 0) & np.isfinite(comparison.scatter)
+    shown[shown] = np.isin(chain[shown], comparison.chain)
+    # An edge may run on where the later photograph does not show it.
+    is_paired = (twins.partner >= 0) | twins.own.is_link[paths.owner]
+    lines, edges = runs(paths, shown[paths.owner] & is_paired)
+    return lines, comparison.steadied().log_ratio[chain[edges]]

@@ -2,11 +2,10 @@
 
 Two widths measured apart each carry their photograph's blur and contrast. Here one cross-section
 is fitted to the other instead: a stretch, a shift, a gain and a sloping background at each point,
-and one difference in blur for each kind of vessel. The fit is linear about their mean, and is
-repeated on what remains.
+and a difference in blur that varies smoothly over the field. The fit is linear about their mean,
+and is repeated on what remains.
 """
 
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -14,12 +13,14 @@ from numpy.typing import NDArray
 from scipy.ndimage import gaussian_filter1d, map_coordinates
 
 from napari_vesselunc.follow.matching import Placed
+from napari_vesselunc.follow.warp import monomials
 from napari_vesselunc.graph.calibres import LEAST_ERROR
 from napari_vesselunc.imaging.widths import OFFSETS, averaged, cross_sections
 
-_EVERY = 3  # points from one comparison to the next
+_EVERY = 6  # points from one comparison to the next
 _MISFIT = 0.16  # from a section's unexplained share to the variance of its stretch
-_MARGIN = 6.0  # frame pixels of background on either side of a vessel
+_MARGIN = 12.0  # frame pixels of background on either side of a vessel
+_SKIRT = (3.0, 7.0)  # of those, how many stretch with it, and beyond which none do
 _SMOOTHING = 1.5  # in samples
 _MOST = 0.35  # of a log stretch in one round
 
@@ -42,31 +43,15 @@ def stretches(first: Placed, later: Placed, partner: NDArray) -> Stretches:
     before, after = _sections(first, ours), _sections(later, theirs)
     is_opposed = (first.tangents[ours] * later.tangents[theirs]).sum(axis=1) < 0
     after[is_opposed] = after[is_opposed, ::-1]
-    width, kinds = widths.mean(axis=1) / first.candidates.scale, first.readings[first.owner[ours]]
-    ratio, misfit = log_stretch(before, after, width, kinds)
+    width, places = (a / first.candidates.scale for a in (widths.mean(axis=1), first.points[ours]))
+    ratio, misfit = log_stretch(before, after, width, places)
     ratio += np.log(later.magnification[theirs] / later.warp.zoom)
     variance = np.mean((errors / widths) ** 2, axis=1) + LEAST_ERROR**2 + _MISFIT * misfit
     return Stretches(ours, ratio, 1 / variance)
 
 
-def contrast_kept(visit: Placed, other: Placed, edges: NDArray) -> NDArray[np.float64]:
-    """Give (2, edges) sums whose ratio is how much of each edge's dark line the other shows.
-
-    Only those that `edges` marks are looked at. The other's tracing plays no part.
-    """
-    paths, sections = visit.candidates.paths.taking(edges), []
-    for one in visit, other:
-        assert one.snapshot.pixels is not None
-        lines = replace(paths, points=one.warp.back(paths.points).clip(0, None))
-        across = cross_sections(one.snapshot.pixels, lines, one.candidates.scale / one.warp.zoom)
-        sections.append(gaussian_filter1d(across, 4, axis=1, order=2)[:, np.abs(OFFSETS) < 4])
-    found = np.zeros((2, len(edges)))
-    found[:, edges] = [paths.sum(_dot(sections[0], section)) for section in sections[::-1]]
-    return found
-
-
 def log_stretch(
-    before: NDArray, after: NDArray, widths: NDArray, kinds: NDArray
+    before: NDArray, after: NDArray, widths: NDArray, places: NDArray
 ) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
     """Fit the log of the ratio of widths.
 
@@ -74,29 +59,31 @@ def log_stretch(
         before: (n, OFFSETS) cross-sections.
         after: The same places in the other photograph.
         widths: (n,) rough widths, in frame pixels.
-        kinds: (n,) small numbers; each kind has its own difference in blur.
+        places: (n, 2), in frame pixels.
 
     Returns:
         (n,) logs of after over before, and (n,) shares of each section that stay unexplained.
     """
-    window = np.clip((widths[:, None] / 2 + _MARGIN - np.abs(OFFSETS)) / 2, 0, 1)
+    beyond, step = np.abs(OFFSETS) - widths[:, None] / 2, OFFSETS[1] - OFFSETS[0]
+    window = np.clip((_MARGIN - beyond) / 2, 0, 1)
+    lever = OFFSETS * np.interp(beyond, _SKIRT, (1, 0))  # the background stays in place
     smooth = [gaussian_filter1d(s.astype(float), _SMOOTHING, axis=1) for s in (before, after)]
-    total, step = np.zeros(len(widths)), OFFSETS[1] - OFFSETS[0]
+    total, rows = np.zeros(len(widths)), np.arange(len(widths))[:, None] + 0 * OFFSETS
     for _ in range(2):
-        rows = np.arange(len(widths))[:, None] + 0 * OFFSETS
-        places = (
-            (OFFSETS * np.exp(way * total / 2)[:, None] - OFFSETS[0]) / step for way in (-1, 1)
+        a, b = (
+            map_coordinates(sections, [rows, (at - OFFSETS[0]) / step], order=1, mode="nearest")
+            for sections, way in zip(smooth, (-0.5, 0.5), strict=True)
+            for at in [OFFSETS + lever * np.expm1(way * total)[:, None]]
         )
-        met = [
-            map_coordinates(sections, [rows, at], order=1, mode="nearest")
-            for sections, at in zip(smooth, places, strict=True)
-        ]
-        more, misfit = _linear_fit(*met, window, kinds)  # type: ignore[call-arg]
+        more, misfit = _linear_fit(a, b, window, lever, monomials(places))
         total += more.clip(-_MOST, _MOST)
     return total, misfit
 
 
-def _linear_fit(a: NDArray, b: NDArray, window: NDArray, kinds: NDArray) -> tuple[NDArray, NDArray]:
+def _linear_fit(
+    a: NDArray, b: NDArray, window: NDArray, lever: NDArray, field: NDArray
+) -> tuple[NDArray, NDArray]:
+    """`field` is (n, terms): the ways in which the difference in blur may vary."""
     basis: list[NDArray] = []
 
     def rest(values: NDArray) -> NDArray:
@@ -115,16 +102,21 @@ def _linear_fit(a: NDArray, b: NDArray, window: NDArray, kinds: NDArray) -> tupl
     slope = np.gradient(mean := (a + b) / 2, OFFSETS, axis=1)
     extend(mean, slope)
     bend = np.gradient(slope, OFFSETS, axis=1)
-    gap, wider, softer = rest(b - a), rest(-OFFSETS * slope), rest(bend)
-    extend(-OFFSETS * slope)
-    gap_left, softer_left = rest(b - a), rest(bend)
+    # The fourth derivative tells a defocused disc, or a camera's sharpening, from a Gaussian.
+    blurs = bend, np.gradient(np.gradient(bend, OFFSETS, axis=1), OFFSETS, axis=1)
+    wider = rest(-lever * slope)
+    stretch = [_dot(rest(v), wider) / (_dot(wider, wider) + 1e-12) for v in (b - a, *blurs)]
+    extend(-lever * slope)
+    gap, *left = (rest(v) for v in (b - a, *blurs))
     weight = 1 / (_dot(gap, gap) + np.median(_dot(gap, gap)) + 1e-9)
-    above, below = (
-        np.bincount(kinds, weight * _dot(softer_left, v)) for v in (gap_left, softer_left)
-    )
-    blur = (above / (below + 1e-12))[kinds, None]
-    left = gap_left - blur * softer_left
-    return _dot(gap - blur * softer, wider) / (_dot(wider, wider) + 1e-12), _dot(left, left)
+    terms = field, field[:, :1]
+    both = list(zip(left, terms, strict=True))
+    normal = np.block([[(x.T * weight * _dot(u, v)) @ y for v, y in both] for u, x in both])
+    wanted = np.concatenate([x.T @ (weight * _dot(u, gap)) for u, x in both])
+    found = np.linalg.lstsq(normal, wanted, rcond=1e-7)[0]
+    softer, shape = field @ found[:-1], found[-1]
+    gap -= softer[:, None] * left[0] + shape * left[1]
+    return stretch[0] - softer * stretch[1] - shape * stretch[2], _dot(gap, gap)
 
 
 def _dot(a: NDArray, b: NDArray) -> NDArray:

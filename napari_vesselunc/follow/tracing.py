@@ -77,6 +77,14 @@ def directions(paths: Polylines) -> NDArray[np.float64]:
     return smoothed(paths, 3).tangents if len(paths) else paths.points
 
 
+def runs(paths: Polylines, marked: NDArray) -> tuple[Polylines, NDArray[np.int64]]:
+    """Give the unbroken stretches of `marked` points, and the line that each is part of."""
+    places = np.flatnonzero(marked)
+    owner = paths.owner[places]
+    starts = np.flatnonzero((np.diff(places, prepend=-2) > 1) | (np.diff(owner, prepend=-1) > 0))
+    return Polylines(paths.points[places], np.append(starts, len(places))), owner[starts]
+
+
 def is_gradable(candidates: Candidates, points: NDArray) -> NDArray[np.bool_]:
     """Whether vessels would be seen at each of (n, 2) points of the photograph."""
     shares = (points + 0.5) / candidates.shape

@@ -11,6 +11,7 @@ from qtpy.QtWidgets import (
     QHBoxLayout,
     QLabel,
     QLineEdit,
+    QListWidget,
     QProgressBar,
     QPushButton,
     QSizePolicy,
@@ -57,6 +58,26 @@ class Choice(QComboBox):
 
     def wheelEvent(self, event: Any) -> None:
         event.ignore()
+
+
+class Lines(QListWidget):
+    """A list of plain lines, one of which a click chooses."""
+
+    def __init__(self, chosen: Callable[[int], Any], least: int = 2) -> None:
+        """It has room for the `least` lines, and takes more only if there is some to spare."""
+        super().__init__()
+        self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
+        self.setMinimumHeight(least * (self.fontMetrics().lineSpacing() + 2) + 6)
+        self.clicked.connect(lambda index: chosen(index.row()))
+        self.lines: list[str] = []
+
+    def offer(self, lines: list[str]) -> None:
+        if lines != self.lines:
+            self.lines = lines
+            self.clear()
+            self.addItems(lines)
 
 
 class Bar(QProgressBar):
