@@ -1,11 +1,13 @@
 """Answers that a simulated reviewer needs on a second visit, with the first one's review carried.
 
 The second visit is the same photograph, warped, softened and made noisier, with its labels warped
-alike. Real visits differ more.
+alike. Real visits differ more. Each review goes on until the window's goal, the main trees, is
+reached.
 """
 
-import sys
+import argparse
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 
 import cv2
@@ -16,9 +18,11 @@ from benchmarks.altered import rephotographed, resampled, smooth_warp
 from benchmarks.common import SCRATCH, on_all_cores, report
 from benchmarks.reviewer import SimulatedReviewer, actions_to_reach
 from napari_vesselunc import carry
+from napari_vesselunc.review.questions.agenda import MAIN_TREES
 from training.datasets import cases
 
-ANSWERS = 30
+MOST_ANSWERS = 60
+SCORES = ("error", "av_by_area", "main_right")
 
 
 def second_visit(case):
@@ -36,39 +40,41 @@ def second_visit(case):
 
 
 def curve(reviewer, review):
-    """The error before any answer, and after each."""
-    errors = [reviewer.error(review.reconstruction.states)]
-    errors += [
-        reviewer.error(review.reconstruction.states) for _ in reviewer.follow_queue(review, ANSWERS)
+    """The answers until no question is left, and SCORES before any answer and after each."""
+    steps = chain([None], reviewer.follow(review, MOST_ANSWERS, MAIN_TREES))
+    scores = [
+        [found[name] for name in SCORES] for _ in steps for found in [reviewer.scores(review)]
     ]
-    return np.pad(errors, (0, ANSWERS + 1), "edge")[: ANSWERS + 1]
+    return len(scores) - 1, np.pad(scores, ((0, MOST_ANSWERS + 1 - len(scores)), (0, 0)), "edge")
 
 
 def curves(case):
     first, second = SimulatedReviewer(case), SimulatedReviewer(second_visit(case))
     corrected, carried = first.fresh(), second.fresh()
-    list(first.follow_queue(corrected, ANSWERS))
+    list(first.follow(corrected, MOST_ANSWERS, MAIN_TREES))
     carry(corrected, carried)
     return curve(second, second.fresh()), curve(second, carried)
 
 
-def main(data):
-    chosen = [case for case in cases(data, "test") if case.source == "DRIVE"][::2]
-    scratch, carried = np.mean(on_all_cores(curves, chosen), axis=0)
-    for name, errors in ("from scratch", scratch), ("carried", carried):
-        report(
-            f"error {name}, before and after {ANSWERS} answers",
-            f"{errors[0]:.4f}, {errors[-1]:.4f}",
-        )
-    needed = [
-        actions_to_reach(range(ANSWERS + 1), errors, scratch[-1]) for errors in (carried, scratch)
-    ]
-    report(
-        f"answers to that error, carried and from scratch ({len(chosen)} eyes)",
-        "{:.1f}, {:.1f}".format(*needed),
-        "≤ a quarter",
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--tuning", action="store_true", help="on held-out training photographs")
+    args = parser.parse_args()
+    split = "held-out" if args.tuning else "test"
+    chosen = [case for case in cases(args.data, split) if case.source == "DRIVE"]
+    (asked, scratch), (still_asked, carried) = (
+        [np.mean(part, axis=0) for part in zip(*way, strict=True)]
+        for way in zip(*on_all_cores(curves, chosen), strict=True)
     )
+    text = f"{still_asked:.1f}, {asked:.1f}"
+    report(f"answers until the goal, carried and from scratch ({len(chosen)} eyes)", text, "≤ 1:4")
+    for name, scores in ("from scratch", scratch), ("carried", carried):
+        report(f"{name}: {', '.join(SCORES)} at first", scores[0].round(3))
+        report(f"{name}: at the goal", scores[-1].round(3))
+    needed = actions_to_reach(range(MOST_ANSWERS + 1), carried[:, 0], scratch[-1, 0])
+    report("answers, carried, to the error that is left from scratch", needed, f"≤ {asked / 4:.1f}")
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    main()
