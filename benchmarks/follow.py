@@ -16,7 +16,7 @@ import cv2
 import numpy as np
 from scipy.spatial import KDTree
 
-from benchmarks import altered, second_visit
+from benchmarks import altered
 from benchmarks.alpha_expansion import alpha_expansion
 from benchmarks.common import on_all_cores, report, timed
 from benchmarks.repeats import homography
@@ -42,8 +42,9 @@ ALTERATIONS = {
 cpu = partial(timed, clock=time.process_time)
 
 
-def examined(cases):
-    """Give lists of figures by name for one eye, and two of its documents."""
+def examined(eye):
+    """Give lists of figures by name for one numbered eye, and two of its documents."""
+    number, cases = eye
     cv2.setNumThreads(1)
     shots, found = [traced(case.pixels()) for case in cases], defaultdict(list)
     narrow = {}
@@ -63,7 +64,8 @@ def examined(cases):
                 arteries = later.reconstruction.selected & ~later.reconstruction.vein
                 narrow[later] = traced(altered.narrowed(later.snapshot, arteries, NARROWING))
             found["narrowed"].append(table(follow_eye([first, narrow[later]])[1].changes))
-    if found["change"] and align(shots[0].snapshot, shots[1].snapshot).warp:
+    is_sampled = len(shots) == 5 or number % 3 == 0  # these take seven more tracings
+    if is_sampled and align(shots[0].snapshot, shots[1].snapshot).warp:
         found["single"].append([is_listed(*shots[:2], what) for what in ALTERATIONS])
         found["cameras"].append(other_cameras(*shots[:2]))
     if len(shots) == 5:
@@ -123,7 +125,7 @@ def is_listed(first, later, what):
 
 
 def other_cameras(first, later):
-    """By kind of camera: the change in CRAE and CRVE, or NaN; and whether it was aligned."""
+    """By kind of camera: the change in each kind's calibre, and whether it was aligned."""
     pixels, field = later.snapshot.pixels, later.candidates.paths.points[:, 0]
     pictures = (
         pixels[..., 1],
@@ -132,7 +134,7 @@ def other_cameras(first, later):
         pixels[: int(field.min() + 0.55 * np.ptp(field))],
     )
     visits = [follow_eye([first, traced(picture.copy())])[1] for picture in pictures]
-    places = [PLACES["crae_B"], PLACES["crve_B"]]
+    places = [PLACES["calibre_artery_whole"], PLACES["calibre_vein_whole"]]
     return [(*table(visit.changes)[places, 0], visit.same_eye) for visit in visits]
 
 
@@ -161,7 +163,7 @@ def main():
     parser.add_argument("--tuning", action="store_true")
     args = parser.parse_args()
     eyes = halves(args.data)[not args.tuning]
-    results, documents = zip(*on_all_cores(examined, eyes.values()), strict=True)
+    results, documents = zip(*on_all_cores(examined, enumerate(eyes.values())), strict=True)
 
     def every(name, source=""):
         own = (r for eye, r in zip(eyes, results, strict=True) if eye.startswith(source))
@@ -177,7 +179,7 @@ def main():
         "different eyes matched, and their best share", "{} of {}, {:.2f}".format(*strangers), "0"
     )
     report(
-        "mean px of error under known warps: ours, SIFT",
+        f"mean px of error under {len(every('warps'))} known warps: ours, SIFT",
         "{:.2f}, {:.2f}".format(*every("warps").mean(axis=0)),
         "≤ 1, ≤ half",
     )
@@ -187,11 +189,20 @@ def main():
         "≤ 0.3",
     )
     ours, plain, energy, plain_energy, bound = every("solvers").T
-    report("FastPD's speed against alpha-expansion", plain.sum() / ours.sum(), "≥ 3")
     report(
-        "its greatest difference in energy", f"{np.max(abs(energy / plain_energy - 1)):.2%}", "≤ 1%"
+        f"FastPD's speed against alpha-expansion, on {len(ours)} MRFs",
+        plain.sum() / ours.sum(),
+        "≥ 3",
     )
-    report("its lower bound over its energy, median", float(np.median(bound / energy)))
+    report(
+        "its greatest difference in energy",
+        f"{np.max(abs(energy - plain_energy) / plain_energy.clip(1)):.2%}",
+        "≤ 1%",
+    )
+    report(
+        "its lower bound over its energy, median",
+        float(np.median(bound[energy > 0] / energy[energy > 0])),
+    )
     for source in "", "RIDB", "Mexico":
         report_changes(source or "both", every("change", source), every("narrowed", source))
     _, low, high = every("change").T
@@ -205,7 +216,10 @@ def main():
         "RMS change in CRAE and CRVE: two and two pooled, one and one",
         "{:.1%}, {:.1%}".format(*np.sqrt(np.nanmean(pooled[..., 0] ** 2, axis=(0, 2)))),
     )
-    report("unchanged pairs with any vessel listed", f"{np.mean(every('findings') > 0):.0%}")
+    report(
+        "unchanged pairs with any vessel listed",
+        f"{np.sum(every('findings') > 0)} of {len(every('findings'))}",
+    )
     for what, listed in zip(ALTERATIONS, every("single").T, strict=True):
         report(f"one large vessel {what}: listed", f"{listed.sum():.0f} of {len(listed)}")
     for camera, found in zip(
@@ -214,9 +228,7 @@ def main():
         strict=True,
     ):
         text = f"{found[:, 2].sum():.0f} of {len(found)}, {np.nanmedian(abs(found[:, :2])):.1%}"
-        report(f"{camera}: aligned, and median change in CRAE and CRVE", text)
-    if not args.tuning:
-        second_visit.main(args.data)
+        report(f"{camera}: aligned, and median change in mean calibre", text)
 
 
 if __name__ == "__main__":

@@ -293,7 +293,7 @@ def test_a_reviewed_visit_is_not_changed_by_following(first, second):
     graded = editable(first)
     graded.apply(decide("artery", far_vessel(first, vein=True), present=True, vein=False))
     visits = follow_eye([graded, second])
-    assert np.array_equal(visits[0].snapshot.reconstruction.states, graded.reconstruction.states)
+    assert np.array_equal(visits[0].review.reconstruction.states, graded.reconstruction.states)
     assert any(lent.graded for lent in visits[1].snapshot.draft.carried.lent)
 
 

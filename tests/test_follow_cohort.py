@@ -151,6 +151,12 @@ def test_tables_as_people_type_them(text, tmp_path):
     ]
 
 
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16", "utf-8"])
+def test_a_table_in_any_of_excel_s_encodings(encoding, tmp_path):
+    (tmp_path / "t.csv").write_bytes("image\teye\tdate\ra.png\tZoë OD\t1.2.2024".encode(encoding))
+    assert list(read_visits(tmp_path / "t.csv", None)) == ["Zoë OD"]
+
+
 @pytest.mark.parametrize(
     ("lines", "message"),
     [

@@ -34,7 +34,7 @@ class Entry:
 def read_visits(path: Path, order: str | None) -> dict[str, list[Entry]]:
     """Give each eye's photographs, the earliest first. Images are relative to the table."""
     try:
-        rows = _rows(path.read_text("utf-8-sig"))
+        rows = _rows(_decoded(path.read_bytes()))
         days = read_dates({line: row["date"] for line, row in rows.items()}, order)
         eyes: dict[tuple[str, ...], tuple[str, list[Entry]]] = {}
         lines: dict[Path, tuple[int, tuple]] = {}
@@ -49,10 +49,21 @@ def read_visits(path: Path, order: str | None) -> dict[str, list[Entry]]:
             if earlier == line:
                 eyes.setdefault(key, (name, []))[1].append(entry)
     except (UnicodeError, csv.Error):
-        raise InputError(f"{path}: the file is not CSV in UTF-8; save it as 'CSV UTF-8'") from None
+        raise InputError(f"{path}: the file is not CSV; save it as 'CSV UTF-8'") from None
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
     return {name: sorted(own, key=lambda entry: entry.date) for name, own in eyes.values()}
+
+
+def _decoded(data: bytes) -> str:
+    """Excel writes its plain CSV in the Windows code page, and its Unicode text in UTF-16."""
+    try:
+        text = data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
+    except UnicodeError:
+        text = data.decode("cp1252")
+    if "\0" in text:
+        raise UnicodeError
+    return re.sub(r"\r\n?", "\n", text)
 
 
 def _rows(text: str) -> dict[int, dict[str, str]]:

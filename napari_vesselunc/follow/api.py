@@ -33,7 +33,7 @@ def follow_eye(
         sittings: A name for each. Those that share one are pooled.
         options: For `reconstruct`.
     """
-    names = sitting_names(sittings, len(visits))
+    names = sitting_names(sittings, 1 if isinstance(visits, str | PathLike) else len(visits))
     snapshots = [
         (v if isinstance(v, Review) else reconstruct(v, **options)).snapshot for v in visits
     ]

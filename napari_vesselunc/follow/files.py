@@ -136,7 +136,7 @@ def _finding_rows(visits: Sequence[Visit]) -> list[Row]:
 
 
 def _page(visits: Sequence[Visit], pooled: list[Sitting]) -> str:
-    names = [Path(visit.input).name for visit in visits]
+    names = [f"{visit.sitting} · {Path(visit.input).name}" for visit in visits]
     rows = [(name, visit.changes) for name, visit in zip(names[1:], visits[1:], strict=True)]
     if any(len(sitting.visits) > 1 for sitting in pooled):
         rows += [(f"{sitting.name}, pooled", sitting.changes) for sitting in pooled[1:]]
@@ -158,5 +158,5 @@ def _page(visits: Sequence[Visit], pooled: list[Sitting]) -> str:
         picture=picture,
         legend=pictures.LEGEND,
         latest=last,
-        latest_name=names[latest(visits)],
+        latest_name=Path(last.input).name,
     )

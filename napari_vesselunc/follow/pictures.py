@@ -24,7 +24,7 @@ NARROWER, WIDER, UNCHANGED, LISTED = (
     (255, 160, 40),
 )
 LEGEND = {"Narrower": NARROWER, "Wider": WIDER, "Listed": LISTED}
-_FULL_COLOUR = 0.25  # of a log ratio
+_FULL_COLOUR = 0.15  # of a log ratio
 HEADLINES = {"crae_B": "Arteries (CRAE)", "crve_B": "Veins (CRVE)", "avr_B": "Ratio (AVR)"}
 PLACES = {key.column: k for k, key in enumerate(KEYS)}
 _SHIFT = 4  # bits of sub-pixel precision
@@ -47,7 +47,7 @@ def change_map(
     grey = cv2.createCLAHE(2.0).apply(backdrop[..., 1].copy())
     grey = cv2.convertScaleAbs(grey, alpha=125 / max(float(np.percentile(grey, 97)), 1))
     picture = np.dstack([grey] * 3).astype(np.uint8)
-    thickness = max(max(picture.shape) // 400, 1)
+    thickness = max(round(max(picture.shape) / 430), 1)
 
     def draw(lines: Polylines, colours: NDArray, width: int) -> None:
         points = placed(lines.points)
@@ -68,7 +68,7 @@ def change_map(
         corner = column + 3 * thickness, row - 4 * thickness
         for colour, width in ((0, 0, 0), 3 * thickness), (LISTED, thickness):
             cv2.putText(
-                picture, str(number), corner, 0, 0.3 * thickness, colour, width, cv2.LINE_AA
+                picture, str(number), corner, 0, 0.36 * thickness, colour, width, cv2.LINE_AA
             )
     return picture
 
@@ -80,7 +80,7 @@ def plot(
 
     Args:
         sittings: If all are named by ISO dates, they are spaced in time.
-        colours: By the column name of each measurement to draw.
+        colours: For each of HEADLINES that is to be drawn.
         ink: The colour of the axes.
         size: Width and height, for type that is 10 high.
     """
@@ -88,16 +88,17 @@ def plot(
     with suppress(ValueError):
         times = np.array([date.fromisoformat(s.name).toordinal() for s in sittings], float)
     places = 66 + (size[0] - 98) * (times - times.min()) / max(np.ptp(times), 1)
-    changes = [[s.changes[PLACES[column]] for s in sittings[1:]] for column in colours]
-    values = np.array(
-        [[(0, 0, 0), *((c.change, c.low, c.high) for c in own)] for own in changes], float
-    )
-    reach = 0.05 * np.ceil(max(np.nanmax(np.abs(values)), 0.01) / 0.05)
+    values = {
+        column: np.array([(0, 0, 0), *(_ends(s, column) for s in sittings[1:])], float)
+        for column in HEADLINES
+    }
+    largest = np.nanmax(np.abs(list(values.values())))  # all plots have one scale
+    reach = 0.05 * np.ceil(max(largest, 0.01) / 0.05)
     half = (size[1] - 24) / 2
     lines = {}
-    for k, (colour, heights) in enumerate(zip(colours.values(), values / reach, strict=True)):
+    for k, (column, colour) in enumerate(colours.items()):
         aside = 7 * (k - (len(colours) - 1) / 2)  # so that no interval hides another
-        marks = np.column_stack([places + aside, 7 + half * (1 - heights)]).round(1)
+        marks = np.column_stack([places + aside, 7 + half * (1 - values[column] / reach)]).round(1)
         lines[colour] = sorted(marks[np.isfinite(marks[:, 1])].tolist())
     names, last = [], -np.inf
     for k in np.argsort(places):  # as many as have room
@@ -106,6 +107,11 @@ def plot(
     levels = [(7, reach), (7 + half, 0), (7 + 2 * half, -reach)]
     template = templates().get_template("plot.svg")
     return template.render(lines=lines, names=names, levels=levels, ink=ink, size=size)
+
+
+def _ends(sitting: Sitting, column: str) -> tuple[float | None, ...]:
+    change = sitting.changes[PLACES[column]]
+    return change.change, change.low, change.high
 
 
 def percent(share: float | None) -> str:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
+from napari_vesselunc.api import Review
 from napari_vesselunc.errors import InputError
 from napari_vesselunc.follow.alignment import IN_PLACE, ITSELF, Alignment
 from napari_vesselunc.follow.changes import Change, changes, withheld
@@ -33,6 +34,11 @@ class Visit:
     @property
     def same_eye(self) -> bool:
         return self.alignment.warp is not None
+
+    @property
+    def review(self) -> Review | None:
+        """A new hold on it, with the evidence that it was lent."""
+        return Review(self.snapshot) if self.snapshot else None
 
 
 def sitting_names(given: Sequence[str] | None, count: int) -> list[str]:
