@@ -13,6 +13,7 @@ from scipy.special import expit
 from napari_vesselunc.graph.edits import FREE, VEIN
 from napari_vesselunc.graph.states import States, undirected
 from napari_vesselunc.measure.zones import ZONES
+from napari_vesselunc.review.carrying import carried_edges
 from napari_vesselunc.review.questions.legibility import legibility
 from napari_vesselunc.review.questions.parents import Parent, likely_parents
 from napari_vesselunc.review.snapshot import Snapshot
@@ -47,6 +48,7 @@ def doubts(snapshot: Snapshot, samples: States) -> list[Doubt]:
         trees.area * trees.on * (trees.from_disc[:, 1] > 1),
         draft.values[:, VEIN] == FREE,
     )
+    is_open &= ~carried_edges(draft, snapshot.reconstruction.states)[0]  # answered at another visit
     at_stake, vessel = trees.sum_hanging(area * is_open), _vessel_numbers(trees)
     begun = _errors_begun(snapshot, samples, area * is_open)
     unexpected = _unexpected(snapshot, area * is_open)
