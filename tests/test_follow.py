@@ -24,7 +24,7 @@ from napari_vesselunc import (
     save_review,
     write_changes,
 )
-from napari_vesselunc.follow.alignment import OTHER_SIDE, align, shared_points
+from napari_vesselunc.follow.alignment import OTHER_SIDE, TOO_POOR, align, shared_points
 from napari_vesselunc.follow.changes import KEYS, Change
 from napari_vesselunc.follow.findings import FALSE_DISCOVERIES, discoveries
 from napari_vesselunc.follow.pooling import sittings
@@ -32,7 +32,9 @@ from napari_vesselunc.follow.stretch import log_stretch
 from napari_vesselunc.graph.edits import FREE, Edit, Site
 from napari_vesselunc.imaging.widths import OFFSETS
 from napari_vesselunc.review.carrying import carried_edges
+from napari_vesselunc.review.document import Document
 from napari_vesselunc.review.measuring import worksheet_of
+from napari_vesselunc.review.snapshot import Snapshot
 
 QUICK = {"sampler": "none", "gap": 1, "workers": 1}
 
@@ -123,6 +125,13 @@ def test_other_eyes_are_named_and_never_compared(first, solved_phantom, tmp_path
     assert json.loads((tmp_path / "follow.json").read_bytes())["visits"][1]["points"] == []
     with pytest.raises(InputError, match="left eye and the other a right"):
         carry(first, mirrored)
+
+
+def test_an_ungradable_photograph_is_not_called_another_eye(first):
+    anatomy, document = first.candidates.anatomy, first.snapshot.document
+    hazy = replace(first.candidates, anatomy=replace(anatomy, gradable=0 * anatomy.gradable))
+    document = Document.of(document.subject, document.provenance, hazy, document.costs)
+    assert align(first.snapshot, Snapshot.of(document, first.snapshot.settings)).reason == TOO_POOR
 
 
 def test_magnification_and_exposure_are_no_change(unchanged):

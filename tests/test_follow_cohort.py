@@ -135,7 +135,7 @@ def test_a_table_is_never_written_over(clinic, capsys):
         "\ufeffOur study\n\nFile name\tVisit date\tEYE\r\n"
         "b\t15 Mar 2025\t7-od\r\nA.PNG\t1 Feb 24\t7_R\r\n\r\n",
         "ID;Patient ID;Eye;Photo;Date (d/m/y);\n"
-        "1;7;right;b.png;15/03/2025 9:30;\n2;7;OD;a.png;1/2/2024;\n",
+        "1;7;right;b.png;15/03/2025 9:30;\n2;007;OD;a.png;1/2/2024;\n",
         'image, eye, date\n.\\b.png, "7OD", 3/15/2025\n'
         "a.png, 7 OD, 2/1/2024\na.png, 7 OD, 45323\nTotal: 2\n",
     ],

@@ -48,7 +48,7 @@ def test_visits_are_compared_in_every_way(visits, tmp_path):
     views, changes, main = tab.views, tab.changes, driver.widget.window()
     assert tab.list.lines == ["Visit 1: 2024.png", "Visit 2: this photograph"]
     assert "missing.png" in driver.message and "2026.png: this picture is in" in driver.message
-    assert "Arteries (CRAE)" in changes.figures.text() and changes.plot.renderer().isValid()
+    assert "Arteries (CRAE)" in changes.figures.text() and changes.plot.renderer.isValid()
     driver.click(driver.middle(driver.long_vessels()[0]))  # its line is covered
     driver.settle()
     assert not driver.log

@@ -12,6 +12,7 @@ from tqdm import tqdm
 
 from napari_vesselunc.cohort.eye_job import UNREAD, EyeJob, run_eye
 from napari_vesselunc.cohort.job import Job
+from napari_vesselunc.cohort.ledger import read_ledger
 from napari_vesselunc.cohort.plan import plan
 from napari_vesselunc.cohort.processes import on_processes
 from napari_vesselunc.cohort.run import cluster_module, complain
@@ -171,9 +172,13 @@ def _matches(entries: list[Entry], job: EyeJob, failure: str) -> Iterator[Row]:
     """Say of each image whether it shows the eye that it is filed under."""
     visits = [] if failure else read_json(job.folder / FOLLOW)["visits"]
     places = {visit["input"]: k for k, visit in enumerate(visits)}
-    for entry, name in zip(entries, map(legible, job.inputs), strict=True):
+    for entry, name, own in zip(entries, map(legible, job.inputs), job.jobs, strict=True):
         row = {"date": entry.date.isoformat(), "input": name, "visit": places.get(name)}
-        visit = visits[places[name]] if visits else {"reason": UNREAD + failure}
+        if visits:
+            visit = visits[places[name]]
+        else:
+            ledger = read_ledger(own.folder)
+            visit = {"reason": UNREAD + (ledger.failure if ledger and ledger.failure else failure)}
         status, reason = "ok" if len(entries) > 1 else "only visit", visit["reason"] or ""
         if reason.startswith(UNREAD):
             status, reason = "failed", reason.removeprefix(UNREAD)

@@ -116,7 +116,7 @@ def _eye(row: dict[str, str]) -> tuple[tuple[str, ...], str, str | None]:
             words, side = [found], found
         elif cell is not row.get("patient") and (found := _SIDES.get(words[-1])):
             words[-1] = side = found
-        key += words
+        key += [word.lstrip("0") or "0" for word in words]  # a spreadsheet drops the zeros
     return tuple(key), " ".join(cells), side
 
 

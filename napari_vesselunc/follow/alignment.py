@@ -42,7 +42,7 @@ ITSELF = Alignment(IN_PLACE, share=1.0)
 def align(first: Snapshot, later: Snapshot) -> Alignment:
     """Register the vessels of `later` to those of `first`. It needs neither's pixels."""
     fixed, moving = (Tracing.of(s.candidates, s.reconstruction.states) for s in (first, later))
-    fewest, best = min(len(fixed.points), len(moving.points)), Alignment(None)
+    fewest, best = min(t.sees(t.points).sum() for t in (fixed, moving)), Alignment(None)
     for zoom in _ZOOMS if fewest >= _LEAST_SHARE * _LEAST_SHARED else ():
         if (matrix := similarity(moving, fixed, zoom)) is not None:
             found = _refined(Warp.affine(matrix), moving, fixed)

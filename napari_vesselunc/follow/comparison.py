@@ -12,6 +12,7 @@ from napari_vesselunc.follow.stretch import Stretches, stretches
 from napari_vesselunc.follow.twins import Twins, shared_anatomy, twins
 from napari_vesselunc.measure.equivalents import site_widths
 
+USABLE = 30.0  # the relative variance beyond which a segment says next to nothing
 _UNSTEADY = 5000.0  # the precision at which a vessel's own noise halves that of its points
 _LEAST_SCATTER, _FEWEST = 0.004, 8
 _APART = 0.025  # how far a vessel's true log ratio usually lies from that of its kind
@@ -61,7 +62,7 @@ class Comparison:
         It is this pair's own measure of noise. NaN if too few vessels are compared.
         """
         (ratio, variance), kinds = self.by_vessel(), self.forward.chains.kind
-        groups = [(variance < 30) & (kinds == kind) for kind in range(2)]
+        groups = [(variance < USABLE) & (kinds == kind) for kind in range(2)]
         strays = [
             abs(ratio[g] - np.median(ratio[g])) / variance[g] ** 0.5 for g in groups if g.any()
         ]

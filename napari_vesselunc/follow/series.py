@@ -10,7 +10,7 @@ from napari_vesselunc.api import Review
 from napari_vesselunc.errors import InputError
 from napari_vesselunc.follow.alignment import IN_PLACE, ITSELF, Alignment
 from napari_vesselunc.follow.changes import Change, changes, withheld
-from napari_vesselunc.follow.comparison import Comparison
+from napari_vesselunc.follow.comparison import USABLE, Comparison
 from napari_vesselunc.follow.findings import Finding, findings
 from napari_vesselunc.follow.lending import carry_edit, is_reviewed
 from napari_vesselunc.follow.matching import Placed, objection
@@ -102,7 +102,7 @@ def _calibres(comparison: Comparison) -> tuple[Polylines, NDArray]:
     twins = comparison.forward
     chain, paths = twins.chains.of_edge[: len(twins.own)], twins.own.paths
     shown = (chain >= 0) & np.isfinite(comparison.scatter)
-    shown[shown] = np.isin(chain[shown], comparison.chain)
+    shown[shown] = comparison.by_vessel()[1][chain[shown]] < USABLE
     # An edge may run on where the later photograph does not show it.
     is_paired = (twins.partner >= 0) | twins.own.is_link[paths.owner]
     lines, edges = runs(paths, shown[paths.owner] & is_paired)

@@ -1,8 +1,9 @@
 """The change at one visit in figures, with a plot over all visits or a list of single vessels."""
 
 import numpy as np
-from qtpy.QtCore import Qt
-from qtpy.QtSvgWidgets import QSvgWidget
+from qtpy.QtCore import QRectF, Qt
+from qtpy.QtGui import QPainter, QPaintEvent
+from qtpy.QtSvg import QSvgRenderer
 from qtpy.QtWidgets import QSizePolicy, QStackedWidget, QWidget
 
 from napari_vesselunc.follow.changes import Change
@@ -20,6 +21,24 @@ _INK = "#9aa3ad"
 _REACH = 110  # frame pixels about a vessel that is looked at
 
 
+class Plot(QWidget):
+    """Shows SVG. QSvgWidget lives in different modules in Qt 5 and 6."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.renderer = QSvgRenderer()
+        self.setMinimumHeight(80)
+
+    def draw(self, svg: str) -> None:
+        self.renderer.load(svg.encode())
+        self.renderer.setAspectRatioMode(Qt.AspectRatioMode.KeepAspectRatio)
+        self.update()
+
+    def paintEvent(self, event: QPaintEvent | None) -> None:
+        with QPainter(self) as painter:
+            self.renderer.render(painter, QRectF(self.rect()))
+
+
 class VisitChanges(QWidget):
     def __init__(self, following: Following) -> None:
         super().__init__()
@@ -28,9 +47,7 @@ class VisitChanges(QWidget):
         self.remark.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
         self.heading, self.figures = Label(style="font-weight: bold;", lines=1), Label(lines=3)
         self.figures.setTextFormat(Qt.TextFormat.RichText)  # no word in it is a user's
-        self.plot, self.findings, pages = QSvgWidget(), Lines(self._look), QStackedWidget()
-        self.plot.setMinimumHeight(80)
-        self.plot.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
+        self.plot, self.findings, pages = Plot(), Lines(self._look), QStackedWidget()
         pages.addWidget(self.plot)
         pages.addWidget(self.findings)
         self.page = Choice({"Plot": "0", "Vessels": "1"}, lambda k: pages.setCurrentIndex(int(k)))
@@ -57,9 +74,7 @@ class VisitChanges(QWidget):
         self.figures.setText(_table(changes))
         reasons = dict.fromkeys(f"Not available: {c.reason}." for c in changes if c.reason)
         self.figures.explain("\n".join(["In zone B, with 90% intervals.", *reasons]))
-        self.plot.load(plot(shown.sittings, _COLOURS, _INK, (330, 104)).encode())
-        if renderer := self.plot.renderer():
-            renderer.setAspectRatioMode(Qt.AspectRatioMode.KeepAspectRatio)
+        self.plot.draw(plot(shown.sittings, _COLOURS, _INK, (330, 104)))
         self.page.setItemText(1, f"Vessels ({len(visit.findings)})")
         self.findings.offer(_findings(visit))
 
