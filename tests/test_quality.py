@@ -89,3 +89,15 @@ def test_a_poor_photograph_opens_and_its_calibres_are_withheld(image):
     assert review.candidates.anatomy.disc[:2] == pytest.approx((365, 125), abs=20)
     calibres = [m for m in measurements(review) if m.key.name in ("crae", "crve", "avr")]
     assert all(m.value is None and m.reason for m in calibres)
+
+
+def test_a_field_of_over_90_degrees_has_its_own_scale_and_no_numbers():
+    """The sample, with its periphery mirrored outward until the field is twice as wide."""
+    polar = cv2.warpPolar(RETINA, (385, 2400), (400, 400), 385, cv2.INTER_LINEAR)
+    outer = cv2.blur(polar[:, :0:-1], (1, 301))
+    flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP | cv2.WARP_FILL_OUTLIERS
+    wide = cv2.warpPolar(np.hstack([polar, outer]), (1540, 1540), (770, 770), 769, flags)
+    disc = quick(wide).candidates.anatomy.disc
+    assert disc[2] == pytest.approx(quick(RETINA).candidates.anatomy.disc[2], rel=0.2)
+    (cause,) = causes(wide)
+    assert "wider field" in cause

@@ -18,6 +18,7 @@ CLOSE_RADIUS = 36
 
 _SIDE, _RADIUS, _CELL = 224, 17, 4  # of the first look; of a disc in the second; of an output
 _LEAST_CONFIDENCE = 0.15
+_WIDE = 20  # disc radii across a field
 
 
 @dataclass(frozen=True)
@@ -58,6 +59,12 @@ def find_landmarks(photograph: NDArray, outline: NDArray, network: Path) -> Land
     disc = None
     if sure_of_disc > _LEAST_CONFIDENCE:
         disc = _measured_disc(photograph, outline, centre, radius, network)
+        depth = cv2.pointPolygonTest(outline.astype(np.float32), centre, True)
+        # The network never saw fields over 60°. In one, the disc is small and far from the rim.
+        if depth > 3 * radius and 0.3 * radius < disc[2] < min(0.7 * radius, extent / _WIDE):
+            radius = disc[2]
+        elif depth < 0.7 * disc[2] or not 0.55 * radius < disc[2] < 1.6 * radius:
+            disc = centre[0], centre[1], radius  # cut by the field, or too faint to outline
     return Landmarks(
         radius,
         disc,
@@ -95,16 +102,13 @@ def _peak(places: NDArray, chances: NDArray, radius: float) -> tuple[list[float]
 def _measured_disc(
     photograph: NDArray, outline: NDArray, centre: list[float], radius: float, network: Path
 ) -> tuple[float, float, float]:
-    """From its outline in a close look. A disc that the field cuts keeps a usual size."""
+    """Give the centre and radius of its outline in a close look."""
     box = np.add(centre, np.outer([-1, 1], [3.0 * radius] * 2))
     frame = framed(photograph, outline, radius / CLOSE_RADIUS, box)
     looks = [_look(frame, network, flip) for flip in (None, -1)]
     cover = expit(np.mean([look.disc for look in looks], axis=0))
     places = looks[0].cells()
-    cover *= np.linalg.norm(places - centre, axis=2) < 1.7 * radius
+    cover = cover * (np.linalg.norm(places - centre, axis=2) < 1.7 * radius) + 1e-12
     found = float(np.sqrt(cover.sum() / np.pi)) * _CELL * frame.scale
-    depth = cv2.pointPolygonTest(outline.astype(np.float32), centre, True)
-    if depth < 0.7 * found or not 0.55 * radius < found < 1.6 * radius:
-        return centre[0], centre[1], radius
     row, column = np.average(places.reshape(-1, 2), axis=0, weights=cover.ravel()).tolist()
     return row, column, found

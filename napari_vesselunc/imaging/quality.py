@@ -37,7 +37,9 @@ def gradable_grid(maps: Maps) -> NDArray[np.float64]:
 def require_retina(maps: Maps) -> None:
     """Refuse what is no fundus photograph. However poor, one that is may be annotated."""
     landmarks = maps.landmarks
-    if landmarks.retina < (0 if landmarks.disc else _SURELY_A_RETINA):
+    inside = maps.frame.inside.astype(np.uint8)
+    is_round = inside.sum() < 0.9 * np.prod(cv2.boundingRect(inside)[2:])  # as a camera's field is
+    if landmarks.retina < (0 if landmarks.disc or is_round else _SURELY_A_RETINA):
         raise InputError("the image is not a fundus photograph")
 
 
