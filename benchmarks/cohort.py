@@ -1,22 +1,22 @@
-"""Cohorts: equal results on one core and two, the speed-up, and memory as the cohort grows.
+"""A cohort at default settings: its pace, its memory over time, and equal results on one core.
 
 python -m benchmarks.cohort DATA
 """
 
 import argparse
+import compileall
 import json
 import shutil
 import subprocess
-import sys
-import tempfile
 import time
 from contextlib import suppress
 from itertools import cycle, islice
 from pathlib import Path
 
+import numpy as np
 import psutil
 
-_COMMAND = "import sys; from napari_vesselunc.cli import main; sys.exit(main())"
+from benchmarks.common import ROOT, SCRATCH, VESSELUNC, report
 
 
 def cohort(photographs: list[Path], count: int, folder: Path) -> Path:
@@ -26,25 +26,25 @@ def cohort(photographs: list[Path], count: int, folder: Path) -> Path:
     return folder
 
 
-def run(inputs: Path, output: Path, workers: int, options: list[str]) -> tuple[float, float]:
-    """Seconds, and the peak of the megabytes that all its processes hold together."""
+def run(inputs: Path, output: Path, workers: int, options: list[str]) -> tuple[float, list[float]]:
+    """Seconds, and over time the megabytes that all its processes hold together."""
     words = ["run", str(inputs), "-o", str(output), "--workers", str(workers), *options]
-    start, peak = time.perf_counter(), 0
-    process = psutil.Popen([sys.executable, "-c", _COMMAND, *words])
+    start, memory = time.perf_counter(), []
+    process = psutil.Popen([*VESSELUNC, *words])
     while process.poll() is None:
         with suppress(psutil.NoSuchProcess):
             family = [process, *process.children(recursive=True)]
-            peak = max(peak, sum(member.memory_info().rss for member in family))
-        time.sleep(0.1)
+            memory.append(sum(member.memory_info().rss for member in family) / 2**20)
+        time.sleep(0.2)
     if process.returncode:
         raise subprocess.CalledProcessError(process.returncode, words)
-    return time.perf_counter() - start, peak / 2**20
+    return time.perf_counter() - start, memory
 
 
 def contents(output: Path) -> dict[Path, object]:
-    """Everything that a run wrote but its timings, which GraphML repeats."""
+    """Every image's results but its timings, which GraphML repeats."""
     found: dict[Path, object] = {}
-    for path in output.rglob("[!.]*.*"):
+    for path in output.glob("*/[!.]*.*"):
         if path.name == "graph.json":
             graph = json.loads(path.read_bytes())
             del graph["graph"]["seconds"]
@@ -57,21 +57,18 @@ def contents(output: Path) -> dict[Path, object]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, epilog="Other options go to the runs.")
     parser.add_argument("data", type=Path, help="holds DRIVE")
-    parser.add_argument("--counts", type=int, nargs=2, default=(40, 400), metavar=("FEW", "MANY"))
+    parser.add_argument("--count", type=int, default=80, help="of photographs; DRIVE has 40")
     args, options = parser.parse_known_args()
-    photographs, (few, many) = sorted(args.data.glob("DRIVE/*/images/*.tif")), args.counts
-    with tempfile.TemporaryDirectory() as name:
-        scratch = Path(name)
-        run(cohort(photographs, 1, scratch / "one"), scratch / "warm", 1, options)  # compiles
-        inputs = cohort(photographs, few, scratch / "in")
-        serial, _ = run(inputs, scratch / "serial", 1, options)
-        parallel, memory = run(inputs, scratch / "parallel", 2, options)
-        print(f"Same results: {contents(scratch / 'serial') == contents(scratch / 'parallel')}")
-        print(f"{few} images: {serial:.1f} s on one core, {parallel:.1f} s on two")
-        print(f"Speed-up: {serial / parallel:.2f}×")
-        print(f"Nothing left to do: {run(inputs, scratch / 'parallel', 2, options)[0]:.1f} s")
-        _, grown = run(cohort(photographs, many, inputs), scratch / "many", 2, options)
-        print(f"Peak memory: {memory:.0f} MB for {few} images, {grown:.0f} MB for {many}")
+    compileall.compile_dir(ROOT / "napari_vesselunc", quiet=1)  # as installing does
+    photographs = sorted(args.data.glob("DRIVE/*/images/*.tif"))
+    run(cohort(photographs, 3, inputs := SCRATCH / "in"), SCRATCH / "serial", 1, options)
+    seconds, memory = run(cohort(photographs, args.count, inputs), SCRATCH / "all", 2, options)
+    report(f"photographs an hour, from {args.count}", round(3600 * args.count / seconds), "≥ 3,000")
+    peaks = (f"{quarter.max():.0f}" for quarter in np.array_split(memory, 4))
+    report("peak MB in each quarter of the run", ", ".join(peaks), "flat")
+    serial, parallel = contents(SCRATCH / "serial"), contents(SCRATCH / "all")
+    report("the same results on one core", all(parallel[path] == serial[path] for path in serial))
+    report("seconds with nothing left to do", run(inputs, SCRATCH / "all", 2, options)[0])
 
 
 if __name__ == "__main__":

@@ -3,6 +3,7 @@
 import atexit
 import os
 import shutil
+import sys
 import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
@@ -15,6 +16,11 @@ os.environ["VESSELUNC_HOME"] = str(SCRATCH / "home")
 os.environ["OPENBLAS_NUM_THREADS"] = "1"
 ROOT = Path(__file__).parents[1]
 PICTURES = ROOT / "docs" / "images"
+VESSELUNC = [
+    sys.executable,
+    "-c",
+    "from napari_vesselunc.cli import main; raise SystemExit(main())",
+]
 
 
 def report(what, measured, target=""):

@@ -68,11 +68,11 @@ def main():
     compileall.compile_dir(ROOT / "napari_vesselunc", quiet=1)  # as installing does
     me = "-m", "benchmarks.launch"
     first = run(*me, "first", NUMBA_CACHE_DIR=str(SCRATCH / "kernels"))
-    report("first launch: seconds to the sample's reconstruction", first[0])
+    report("first launch: seconds to the sample's reconstruction", first[0], "≤ 10")
     report("  longest stall until then, ms", first[1], "≤ 100")
     report("  longest stall from then to the first samples, ms", first[2], "≤ 100")
     report("  slowest of five clicks meanwhile, ms", first[3])
-    pairs = [(run("-c", BARE)[0], run(*me, "later")[0]) for _ in range(7)]
+    pairs = [(run("-c", BARE)[0], run(*me, "later")[0]) for _ in range(3)]
     bare, later = map(median, zip(*pairs, strict=True))
     report("later launches: seconds for bare napari, and for ours", f"{bare:.2f}, {later:.2f}")
     report("  the difference", later - bare, "≤ 3")

@@ -87,7 +87,7 @@ def experts(test: list[Case]) -> None:
     ours = np.array([values(s.candidates, s.reconstruction.states) for s in snapshots])
     theirs = np.array([values(*from_masks(*labelled(case))) for case in test])
     error = ours / np.where(theirs, theirs, np.nan) - 1
-    r = np.array(list(map(correlation, ours.T, theirs.T)))
+    r = np.array(list(map(correlation, ours.T, theirs.T, strict=True)))
     rows = [
         [
             *(name, percent(np.isfinite(ours[:, chosen]).mean())),

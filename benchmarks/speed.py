@@ -1,28 +1,37 @@
-"""Wall time and peak memory of the CLI, and warm times of the API, on small and large inputs."""
+"""Wall time and peak memory of the CLI, and warm times of the API, on small and large inputs.
 
+python -m benchmarks.speed DATA CASES [--only first|warm|api|tenfold]
+"""
+
+import argparse
+import compileall
 import json
 import os
 import subprocess
 import sys
+import time
+from functools import partial
 from pathlib import Path
+from tempfile import mkdtemp
 
-from benchmarks.common import ROOT, SCRATCH, large_photograph, report, timed
-from napari_vesselunc import decide, measurements, reconstruct, save_review, write_results
-from napari_vesselunc.opening import open_input
-from napari_vesselunc.settings import Settings
+import cv2
+import numpy as np
 
-COMMAND = Path(sys.executable).with_name("vesselunc")
+from benchmarks.common import ROOT, SCRATCH, VESSELUNC, large_photograph, report, timed
+from napari_vesselunc import measurements, reconstruct, write_results
+
 # A small parent, since a child's peak memory starts at its parent's.
 PEAK = """import resource, subprocess, sys
 subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL)
 print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"""
+DRIVE, HRF = "DRIVE/test/images/{:02}_test.tif", "HRF/images/10_g.jpg"
 
 
-def command(*words, **environment):
-    """Seconds, and peak megabytes."""
-    line = [sys.executable, "-c", PEAK, COMMAND, *map(str, words)]
+def run(path, **environment):
+    """Seconds and peak megabytes of `vesselunc run` into a new folder."""
+    line = [sys.executable, "-c", PEAK, *VESSELUNC, "run", path, "-o", mkdtemp(dir=SCRATCH)]
     peak, seconds = timed(lambda: subprocess.check_output(line, env=os.environ | environment))
-    return seconds, int(peak) / 1024
+    return np.array([seconds, int(peak) / 1024])
 
 
 def tenfold(path, joins):
@@ -49,57 +58,66 @@ def tenfold(path, joins):
     return large
 
 
-def later_steps(review):
-    """Seconds to measure, write the results, edit, save and reopen."""
-    edge, saved = review.reconstruction.selected.argmax(), SCRATCH / "saved.vesselunc"
-    steps = (
-        lambda: measurements(review),
-        lambda: write_results(review, SCRATCH / "api"),
-        lambda: review.apply(decide("reject", [edge], present=False)),
-        lambda: save_review(review, saved),
-        lambda: open_input(saved, Settings()),
-    )
-    return ", ".join(f"{timed(step)[1]:.2f}" for step in steps)
+def first(data, _):
+    seconds, peak = run(data / HRF, NUMBA_CACHE_DIR=str(SCRATCH / "kernels"))
+    report("first run after installing, HRF: seconds", seconds, "≤ 15")
+    report("  its peak, MB", round(peak), "≤ 1024")
 
 
-def main(data, cases):
-    hrf = data / "HRF/images/10_g.jpg"
-    report(
-        "vesselunc --help, seconds",
-        timed(lambda: subprocess.check_output([COMMAND, "--help"]))[1],
-        "≤ 0.3",
-    )
-    seconds, peak = command(
-        "run", hrf, "-o", SCRATCH / "first", NUMBA_CACHE_DIR=str(SCRATCH / "kernels")
-    )
-    report(
-        "first run after installing, HRF: seconds, MB", f"{seconds:.1f}, {peak:.0f}", "≤ 1024 MB"
-    )
+def warm(data, _):
+    run(ROOT / "sample_data/retina.jpg")
+    inputs = {"DRIVE, median of five": [data / DRIVE.format(k) for k in range(1, 6)]}
+    inputs |= {"HRF": [data / HRF], "24 megapixels": [large_photograph(data)]}
+    for name, paths in inputs.items():
+        seconds, peak = np.median([run(path) for path in paths], axis=0)
+        report(f"warm run, {name}: seconds, MB", f"{seconds:.2f}, {peak:.0f}", "≤ 2.5, ≤ 1024")
+
+
+def api(data, _):
+    cv2.setNumThreads(1)
+    write_results(reconstruct(ROOT / "sample_data/retina.jpg", samples=8), SCRATCH / "api")
     inputs = {
-        "sample": ROOT / "sample_data/retina.jpg",
-        "DRIVE": data / "DRIVE/test/images/01_test.tif",
-        "HRF": hrf,
-        "24 megapixels": large_photograph(data),
+        "DRIVE, median of five": [data / DRIVE.format(k) for k in range(1, 6)],
+        "LES-AV, median of five": sorted(data.glob("LES-AV/images/*"))[:5],
+        "HRF": [data / HRF],
     }
-    inputs |= {
-        "candidate graph": cases / "full-0.json",
-        "ten copies, one join": tenfold(cases / "full-0.json", 1),
-        "ten copies, five joins": tenfold(cases / "full-0.json", 5),
-    }
-    later_steps(reconstruct(inputs["sample"], samples=8))
-    reconstruct(inputs["candidate graph"], samples=8)
-    for name, path in inputs.items():
-        seconds, peak = command("run", path, "-o", SCRATCH / "out")
-        report(f"{name}: CLI seconds, MB", f"{seconds:.1f}, {peak:.0f}")
-        review = reconstruct(path)
-        stages = ", ".join(f"{seconds:.2f}" for seconds in review.snapshot.seconds.values())
+    cpu = partial(timed, clock=time.process_time)
+    for name, paths in inputs.items():
+        rows = []
+        for path in paths:
+            trees = cpu(partial(reconstruct, path, sampler="none", workers=1))[1]
+            review, whole = cpu(partial(reconstruct, path, workers=1))
+            later = partial(measurements, review), partial(write_results, review, SCRATCH / "api")
+            rows.append([trees, whole, *(cpu(step)[1] for step in later)])
         report(
-            f"{name}: API seconds (candidates, MAP, sampling)",
-            stages,
-            f"gap {review.reconstruction.gap:.0e}",
+            f"{name}: CPU s for trees, with marginals; measuring; writing",
+            ", ".join(f"{seconds:.2f}" for seconds in np.median(rows, axis=0)),
+            "≤ 0.8, ≤ 1.5, ≤ 0.3",
         )
-        report(f"{name}: measure, write, edit, save, reopen", later_steps(review))
+
+
+def ten_times(_, cases):
+    """Time in the API, where starting Python does not flatter; memory of the whole command."""
+    reconstruct(one := cases / "full-0.json", samples=8)
+    cpu, peak = partial(timed, clock=time.process_time), run(one)[1]
+    seconds = np.median([cpu(partial(reconstruct, one, seed=k))[1] for k in range(3)])
+    for joins in 1, 5:
+        review, longer = cpu(partial(reconstruct, large := tenfold(one, joins)))
+        gap, higher = review.reconstruction.gap, run(large)[1]
+        report(
+            f"ten copies, {joins} joins, gap {gap:.0e}: times the CPU time, and the memory",
+            f"{longer / seconds:.1f}×, {higher / peak:.1f}×",
+            "≤ 12×, ≤ 12×",
+        )
 
 
 if __name__ == "__main__":
-    main(*map(Path, sys.argv[1:]))
+    parts = {"first": first, "warm": warm, "api": api, "tenfold": ten_times}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("cases", type=Path)
+    parser.add_argument("--only", choices=parts, nargs="+", default=parts)
+    args = parser.parse_args()
+    compileall.compile_dir(ROOT / "napari_vesselunc", quiet=1)  # as installing does
+    for part in args.only:
+        parts[part](args.data, args.cases)

@@ -145,7 +145,7 @@ def questions(review: Review, goal: str = EVERY_VESSEL) -> Agenda:
     return Agenda(snapshot, marginals.samples[spread(len(marginals.samples), MOST_SAMPLES)], goal)
 
 
-def table(source: Review | str | PathLike) -> "pandas.DataFrame":
+def table(source: Review | str | PathLike) -> pandas.DataFrame:
     """Give a review's measurements, or a table that a run wrote, as a pandas DataFrame.
 
     Args:

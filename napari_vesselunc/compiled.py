@@ -11,8 +11,10 @@ from typing import Any
 
 import numba
 import platformdirs
+from numba.extending import register_jitable
 
 _CONFIG: Any = numba.config
+_OPTIONS: Any = {"error_model": "numpy", "no_cfunc_wrapper": True}
 _PACKAGE = Path(__file__).parent
 _IMPORT = re.compile(r"^from napari_vesselunc\.([\w.]+) import (.*)", re.MULTILINE)
 
@@ -22,9 +24,14 @@ def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
     folder, usual = _cache_folder(Path(function.__code__.co_filename)), _CONFIG.CACHE_DIR
     _CONFIG.CACHE_DIR = str(folder or usual)  # read once, while decorating
     try:
-        return numba.njit(cache=bool(folder), nogil=True, error_model="numpy")(function)
+        return numba.njit(cache=bool(folder), nogil=True, **_OPTIONS)(function)
     finally:
         _CONFIG.CACHE_DIR = usual
+
+
+def subroutine(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Compile a function that only kernels call, which spares it an entry from Python."""
+    return register_jitable(**_OPTIONS)(function)
 
 
 def inlined(function: Callable[..., Any]) -> Callable[..., Any]:

@@ -27,10 +27,12 @@ def is_valid_forest(ends, states, kinds):
 class Problem:
     """One kind is the paper's model; two kinds get random weights and pattern costs."""
 
-    def __init__(self, seed, kinds, fixed):
+    def __init__(self, seed, kinds, fixed, ends=None):
         rng = np.random.default_rng(seed)
         nodes = int(rng.integers(3, 7))
         pairs = rng.permutation(list(combinations(range(nodes), 2)))[: 7 if kinds == 1 else 5]
+        if ends is not None:
+            pairs, nodes = ends, ends.max() + 1
         self.ends, self.kinds = rng.permuted(pairs, axis=1), kinds
         if kinds == 1:
             self.probability = rng.uniform(0.1, 0.99, len(pairs))

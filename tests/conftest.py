@@ -7,6 +7,8 @@ from hypothesis import settings
 
 from napari_vesselunc import reconstruct
 from napari_vesselunc.api import Review
+from napari_vesselunc.cohort import job, run
+from napari_vesselunc.opening import open_input
 from napari_vesselunc.settings import Settings
 
 SAMPLES = Path(__file__).parents[1] / "sample_data"
@@ -83,3 +85,22 @@ def window(qtbot):
 @pytest.fixture
 def photograph(tmp_path):
     return shutil.copy(SAMPLES / "phantom.png", tmp_path / "phantom.png")
+
+
+@pytest.fixture
+def in_a_scratch_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def computed(monkeypatch):
+    """Runs a cohort's jobs in this process, and lists the inputs that are worked on."""
+    names = []
+
+    def counted(source, settings, **options):
+        names.append(source.name)
+        return open_input(source, settings, **options)
+
+    monkeypatch.setattr(job, "open_input", counted)
+    monkeypatch.setattr(run, "on_processes", lambda jobs, _: ((j, job.run_job(j)) for j in jobs))
+    return names

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from napari_vesselunc.errors import InputError
 from napari_vesselunc.graph.model import paper_model
 from napari_vesselunc.inference import moves
-from napari_vesselunc.inference.block_move import move_blocks
+from napari_vesselunc.inference.block_move import Luck, move_blocks
 from napari_vesselunc.inference.block_plan import plan_blocks
 from napari_vesselunc.inference.map.branching import minimum_branching
 from napari_vesselunc.inference.map.bridges import bridges, parts
@@ -31,10 +31,9 @@ problems = st.builds(Problem, st.integers(0, 10**6), st.sampled_from([1, 2]), st
 CHOSEN = list(product(range(4), [1, 2], [False, True]))
 
 
-def solvable(seed, kinds, fixed):
-    return next(
-        p for k in range(50) if len((p := Problem(100 * seed + k, kinds, fixed)).states) > 3
-    )
+def solvable(seed, kinds, fixed, ends=None):
+    tries = (Problem(100 * seed + k, kinds, fixed, ends) for k in range(50))
+    return next(problem for problem in tries if len(problem.states) > 3)
 
 
 def last(stream):
@@ -117,20 +116,46 @@ def test_each_move_keeps_the_distribution(move, seed, kinds, fixed):
     samples = np.array(problem.states, np.int8)[
         rng.choice(len(chances), 5000, p=chances / chances.sum())
     ]
-    odds, rows = moves.pattern_odds(model), np.empty((model.node_count, 4), np.int8)
+    odds, luck = moves.pattern_odds(model), Luck.none(model)
     tables = moves.dense_tables(model, odds)
     likely = model.allowed & (rng.random(model.allowed.shape) < 0.85)
-    plan = plan_blocks(model, likely, rng.random(len(likely)), 30.0)
+    plan = plan_blocks(model, likely, 60 * rng.random(len(likely)))
     for states in samples:
         if move == "blocks":
-            move_blocks(model, odds, plan, states, rng, False)
+            move_blocks(model, odds, plan, states, rng, luck)
         else:
-            moves.write_rows(tables, states, rows)
-            moves.change_parents(tables, rows, np.arange(len(rows)), rng)
-            moves.change_trees(tables, rows, rng)
-            moves.write_states(tables, rows, states)
+            moves.move_locally(tables, states, np.arange(model.node_count), 1, rng)
     shares = np.stack([(samples == state).mean(axis=0) for state in range(1 + 2 * kinds)], axis=1)
-    assert shares == pytest.approx(problem.marginals(), abs=0.028)
+    for estimate in shares, shares - luck.by_state(model, len(samples)) / len(samples):
+        assert estimate == pytest.approx(problem.marginals(), abs=0.028)
+
+
+@pytest.mark.parametrize(("seed", "kinds", "fixed"), CHOSEN)
+def test_one_block_move_gives_the_exact_marginals_of_a_tree(seed, kinds, fixed):
+    problem = solvable(seed, kinds, fixed, np.array([(0, 1), (1, 2), (3, 1), (3, 4)]))
+    model, states = problem.model, np.array(problem.states[0], np.int8)
+    plan, luck = plan_blocks(model, model.allowed, np.full(len(states), 1e6)), Luck.none(model)
+    move_blocks(model, moves.pattern_odds(model), plan, states, np.random.default_rng(0), luck)
+    estimate = np.eye(model.allowed.shape[1])[states] - luck.by_state(model, 1)
+    assert estimate == pytest.approx(problem.marginals(), abs=1e-9)
+
+
+@given(st.integers(0, 10**6))
+def test_what_is_settled_before_the_ilp_keeps_the_optimum(seed):
+    rng = np.random.default_rng(seed)
+    ends = np.array(nx.gnm_random_graph(8, 10, seed=seed).edges)
+    model = paper_model(ends, 8, 1 / (1 + np.exp(rng.normal(-0.8, 1, len(ends)))))
+    states = np.array([[1, 1, 1], [0, 1, 1], [1, 0, 0]], bool)
+    model = model.restricted(states[rng.choice(3, len(ends), p=[0.8, 0.1, 0.1])])
+    assume(has_solution(model))
+    energies = []
+    for on in map(np.array, product(*(np.flatnonzero(row[:2]) for row in model.allowed))):
+        degree = np.bincount(ends[on > 0].ravel(), minlength=8)
+        trees = nx.number_connected_components(nx.Graph(ends[on > 0].tolist()))
+        if degree.max() <= 3 and trees == (degree > 0).sum() - on.sum():
+            energies.append(model.weights[:-1:2] @ on + 0.6 * trees + 0.2 * (degree == 3).sum())
+    best = solve_ilp(model, decompose(model, 0, 1), 0, {}, never)
+    assert [best.energy, best.lower_bound] == pytest.approx([min(energies)] * 2, abs=1e-5)
 
 
 @pytest.mark.parametrize(("seed", "kinds", "fixed"), CHOSEN)

@@ -89,8 +89,7 @@ def test_each_grader_has_a_reading_of_their_own(graph):
         [2],
         [],
     ]
-    looking = Stepped(graph).take_offer().reject(3)
-    assert looking.rejected == [1] and "reading of First" in looking.view.message
+    assert Stepped(graph).view.offer is None  # which would end the blinding
     for grader, edge in (None, 1), ("Second/2", 2):
         assert reconstruct(graph, sampler="none", grader=grader).snapshot.draft.values[edge, 0] == 0
 

@@ -38,7 +38,7 @@ class Example:
         return np.moveaxis(self.maps, 2, 0).copy()
 
     @staticmethod
-    def of(source: str, frame: Frame, maps: np.ndarray, disc: np.ndarray | None) -> "Example":
+    def of(source: str, frame: Frame, maps: np.ndarray, disc: np.ndarray | None) -> Example:
         maps = maps.copy()
         maps[..., FLOW_ROW : FLOW_COL + 1] = (maps[..., FLOW_ROW : FLOW_COL + 1] + 1) / 2
         arrays = np.dstack([frame.pixels, frame.inside]), maps

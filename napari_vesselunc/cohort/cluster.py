@@ -16,13 +16,13 @@ _IN_FLIGHT = 4000  # keeps any cluster busy, and its scheduler small
 def connect(address: str) -> Client:
     try:
         return Client(address, set_as_default=False)
-    except (OSError, ValueError):
+    except OSError, ValueError:
         raise InputError(f"no Dask scheduler answers at {address}") from None
 
 
 def on_dask(
     jobs: list[J], client: Client, work: Callable[[Any], str] = run_job
-) -> Generator[tuple[J, str], None, None]:
+) -> Generator[tuple[J, str]]:
     """Dask itself gives the job of a worker that dies to another."""
     submitted = ((client.submit(work, job, pure=False), job) for job in jobs)
     running = dict(islice(submitted, _IN_FLIGHT))

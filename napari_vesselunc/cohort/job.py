@@ -34,7 +34,7 @@ class Job:
     reading: Path | None = None  # its review, if that is not named after it
 
 
-Outcomes = Generator[tuple[Job, str], None, None]
+Outcomes = Generator[tuple[Job, str]]
 """Jobs as they end, each with the reason for its failure, or an empty string."""
 
 

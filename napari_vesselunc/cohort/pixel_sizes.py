@@ -20,7 +20,7 @@ def read_pixel_sizes(path: Path) -> list[tuple[str, float]]:
         for delimiter in ",;\t":
             if (sizes := _read(text, delimiter)) is not None:
                 return sizes
-    except (UnicodeError, csv.Error):
+    except UnicodeError, csv.Error:
         raise InputError("the file is not CSV in UTF-8; save it as 'CSV UTF-8'") from None
     raise InputError("it needs a header with the columns 'image' and 'micrometres'")
 

@@ -4,7 +4,6 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path, PureWindowsPath
-from typing import TypeVar
 
 from napari_vesselunc.cohort.job import Job
 from napari_vesselunc.cohort.pixel_sizes import read_pixel_sizes
@@ -16,8 +15,6 @@ from napari_vesselunc.io.images.photograph import is_image
 from napari_vesselunc.io.review_file import SUFFIX
 from napari_vesselunc.opening import GRAPH_SUFFIXES
 from napari_vesselunc.settings import Settings
-
-T = TypeVar("T")
 
 
 def plan(found: Sources, output: Path, settings: Settings, pixel_sizes: Path | None) -> list[Job]:
@@ -66,7 +63,7 @@ def _maps(photographs: list[Path], vessels: Path) -> dict[Path, Path | None]:
         raise InputError(f"{vessels}: {error}") from None
 
 
-def _matched(sources: list[Path], entries: Iterable[tuple[str, T]]) -> dict[Path, T]:
+def _matched[T](sources: list[Path], entries: Iterable[tuple[str, T]]) -> dict[Path, T]:
     """An entry names an input by the end of its path, with or without the extension."""
     endings = {source: _endings(source) for source in sources}
     known, values = {end for ends in endings.values() for end in ends}, defaultdict(list)

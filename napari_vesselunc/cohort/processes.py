@@ -11,19 +11,18 @@ from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import suppress
 from multiprocessing.connection import Connection
 from multiprocessing.process import BaseProcess
-from typing import Any, TypeVar
+from typing import Any
 
 import cv2
 
 from napari_vesselunc.cohort.job import run_job
 
-J = TypeVar("J")
 CRASHED = "the process that worked on it ended suddenly; it may have run out of memory"
 
 
-def on_processes(
+def on_processes[J](
     jobs: list[J], count: int, work: Callable[[Any], str] = run_job
-) -> Generator[tuple[J, str], None, None]:
+) -> Generator[tuple[J, str]]:
     """Yield jobs as they end, each with what `work` returned: why it failed, or nothing."""
     waiting = jobs[::-1]
     workers: dict[Any, BaseProcess] = {}  # by pipe
@@ -48,11 +47,11 @@ def on_processes(
                 process.join()
 
 
-def _ask(pipe: Connection, work: Callable[[J], str], job: J) -> str:
+def _ask[J](pipe: Connection, work: Callable[[J], str], job: J) -> str:
     try:
         pipe.send((work, job))
         return pipe.recv()
-    except (EOFError, OSError):
+    except EOFError, OSError:
         return CRASHED
 
 

@@ -20,7 +20,7 @@ from napari_vesselunc.errors import InputError
 from napari_vesselunc.opening import check_options
 from napari_vesselunc.settings import Settings, core_count
 
-_ROUTINE, _MOST_PRINTED = ("is hidden", "folder of results", "counts in that row"), 20
+_MOST_PRINTED = 20
 
 
 def run_cohort(
@@ -53,7 +53,7 @@ def run_cohort(
             sources = find_sources(map(Path, paths), settings.vessels)
             for folder, reason in sources.unusable.items():
                 complain(folder, reason)
-            _list_passed_over(sources.passed_over, output)
+            _list_passed_over(sources.surprises, output)
             if not sources.inputs:
                 return 1
             jobs = plan(sources, output, settings, pixel_sizes and Path(pixel_sizes))
@@ -77,11 +77,10 @@ def cluster_module() -> Any:
 
 
 def _list_passed_over(reasons: dict[Path, str], output: Path) -> None:
-    """Print those that may be a surprise; the file lists them all."""
-    notable = [(path, why) for path, why in reasons.items() if not any(w in why for w in _ROUTINE)]
-    for path, reason in notable[:_MOST_PRINTED]:
+    """Print the first few; the file lists them all."""
+    for path, reason in list(reasons.items())[:_MOST_PRINTED]:
         complain(path, f"passed over: {reason}", sys.stdout)
-    if (more := len(notable) - _MOST_PRINTED) > 0:
+    if (more := len(reasons) - _MOST_PRINTED) > 0:
         complain(output / PASSED_OVER, f"lists {more} more that were passed over", sys.stdout)
 
 

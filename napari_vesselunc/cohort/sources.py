@@ -10,7 +10,7 @@ from pathlib import Path
 from napari_vesselunc.errors import InputError
 from napari_vesselunc.io import store
 from napari_vesselunc.io.files import legible
-from napari_vesselunc.io.folders import files_in, not_a_photograph
+from napari_vesselunc.io.folders import AMONG_RESULTS, HIDDEN, files_in, not_a_photograph
 from napari_vesselunc.io.images.photograph import read_photograph
 from napari_vesselunc.io.records import read_json
 from napari_vesselunc.io.review_file import SUFFIX
@@ -24,6 +24,16 @@ class Sources:
     readings: dict[Path, Path] = field(default_factory=dict)  # reviews that are not named after it
     passed_over: dict[Path, str] = field(default_factory=dict)
     unusable: dict[Path, str] = field(default_factory=dict)  # folders that gave no input
+    counted: set[Path] = field(default_factory=set)  # reviews that count in a photograph's row
+
+    @property
+    def surprises(self) -> dict[Path, str]:
+        """What was passed over although someone may have meant it as an input."""
+        return {
+            path: reason
+            for path, reason in self.passed_over.items()
+            if reason not in (HIDDEN, AMONG_RESULTS) and path not in self.counted
+        }
 
 
 def find_sources(paths: Iterable[Path], vessels: Path | None) -> Sources:
@@ -82,10 +92,15 @@ def _pair_reviews(inputs: dict[Path, None], reviews: list[Path], sources: Source
         inputs.pop(review, None)
         sources.passed_over[review] = reason
 
+    def count_in(review: Path, photograph: Path, article: str) -> None:
+        sources.counted.add(review)
+        name = legible(photograph.name)
+        pass_over(review, f"it is {article} reading of {name}, and counts in that row")
+
     loose = []
     for review in dict.fromkeys(reviews):
         if (own := review.with_name(store.photograph_name(review.name) or "?")) in inputs:
-            pass_over(review, f"it is a reading of {legible(own.name)}, and counts in that row")
+            count_in(review, own, "a")
         else:
             loose.append(review)
     photographs = [path for path in inputs if path.suffix.lower() not in GRAPH_SUFFIXES]
@@ -101,9 +116,7 @@ def _pair_reviews(inputs: dict[Path, None], reviews: list[Path], sources: Source
             owner = owner or next((p for p in near if fingerprint(p) == was.fingerprint), None)
             if owner and not is_reviewed(owner) and owner not in sources.readings:
                 sources.readings[owner] = review
-                pass_over(
-                    review, f"it is the reading of {legible(owner.name)}, and counts in that row"
-                )
+                count_in(review, owner, "the")
             elif (
                 rival := owner or first.setdefault((was.fingerprint, was.path), review)
             ) != review:

@@ -95,7 +95,9 @@ def _far_out(found: dict[int, float]) -> list[int]:
 
 
 def _distribution(label: str, unit: str, values: NDArray) -> dict[str, Any]:
-    heights, limits = np.histogram(values, int(np.clip(2 * np.sqrt(len(values)), 5, 30)))
+    bins = int(np.clip(2 * np.sqrt(len(values)), 5, 30))
+    # Values that differ only by rounding leave no room for bins.
+    heights, limits = np.histogram(values.astype(np.float32).astype(float), bins)
     return {
         "label": label,
         "unit": unit,

@@ -48,7 +48,7 @@ def read_visits(path: Path, order: str | None) -> dict[str, list[Entry]]:
                 )
             if earlier == line:
                 eyes.setdefault(key, (name, []))[1].append(entry)
-    except (UnicodeError, csv.Error):
+    except UnicodeError, csv.Error:
         raise InputError(f"{path}: the file is not CSV; save it as 'CSV UTF-8'") from None
     except InputError as error:
         raise InputError(f"{path}: {error}") from None

@@ -4,11 +4,9 @@ import logging
 from collections.abc import Callable, Hashable
 from concurrent.futures import CancelledError, Executor, Future, ThreadPoolExecutor, wait
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 from napari_vesselunc.errors import InputError
-
-T = TypeVar("T")
 
 
 class Jobs:
@@ -29,7 +27,7 @@ class Jobs:
         self._tags: dict[str, Hashable] = {}
         self.closed = False
 
-    def write(self, work: Callable[[], T], then: Callable[[T | None], None]) -> None:
+    def write[T](self, work: Callable[[], T], then: Callable[[T | None], None]) -> None:
         """Run after all earlier writes, even if closed meanwhile. After a failure, T is None."""
 
         def deliver(result: T | None, error: InputError | None) -> None:
@@ -40,7 +38,7 @@ class Jobs:
         if not self.closed:
             self._last_write = self._writer.submit(self._run, work, deliver)
 
-    def start(
+    def start[T](
         self,
         name: str,
         tag: Hashable,

@@ -51,7 +51,7 @@ class View:
     vessel: Vessel | None = None  # the worksheet's chosen one
     expert: NDArray | None = None  # a tracing, as (links, 2 ends, 2)
 
-    def for_another_photograph(self, title: str, opening: int, placement: Any) -> "View":
+    def for_another_photograph(self, title: str, opening: int, placement: Any) -> View:
         kept = {name: getattr(self, name) for name in ("tab", "red_free", "paused", "goal")}
         display = View.display if self.display in ("first", "second") else self.display
         return View(

@@ -40,7 +40,7 @@ class Change:
     reason: str | None = None  # why there is none
 
     @classmethod
-    def of(cls, key: Key, log_ratio: float, reach: float) -> "Change":
+    def of(cls, key: Key, log_ratio: float, reach: float) -> Change:
         return cls(key, *np.expm1([log_ratio, log_ratio - reach, log_ratio + reach]).tolist())
 
     @property

@@ -34,7 +34,7 @@ class Comparison:
     stretches: Stretches
 
     @classmethod
-    def of(cls, first: Placed, later: Placed) -> "Comparison":
+    def of(cls, first: Placed, later: Placed) -> Comparison:
         shared = shared_anatomy(first, later)
         forward, backward = twins(first, later, shared), twins(later, first, shared)
         partner = np.where(forward.states[first.owner] > 0, forward.partner, -1)

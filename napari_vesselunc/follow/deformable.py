@@ -98,13 +98,14 @@ def _pull(points: NDArray, tangents: NDArray, fixed: Tracing, reach: float) -> t
 def _bending(grid: Grid) -> sparse.csr_array:
     """The energy of a field's third differences. Far from any vessel, it fades to nothing."""
 
-    def squared(size: int, order: int) -> NDArray:
+    def squared(size: int, order: int) -> sparse.csr_array:
         differences = np.diff(np.eye(size), order, axis=0)
-        return differences.T @ differences
+        return sparse.csr_array(differences.T @ differences)
 
     rows, columns = grid.shape
     terms = [
         _STIFFNESS * count * sparse.kron(squared(rows, k), squared(columns, 3 - k), "csr")
         for k, count in enumerate((1, 3, 3, 1))
     ]
-    return sparse.kron(sum(terms, _ANCHOR * sparse.eye(rows * columns)), sparse.eye(2), "csr")
+    energy = sum(terms, _ANCHOR * sparse.eye_array(rows * columns))
+    return sparse.kron(energy, sparse.eye_array(2), "csr")

@@ -27,7 +27,7 @@ class Placed:
     magnification: NDArray[np.float64]  # across the vessel
 
     @classmethod
-    def of(cls, snapshot: Snapshot, warp: Warp, first: Candidates) -> "Placed":
+    def of(cls, snapshot: Snapshot, warp: Warp, first: Candidates) -> Placed:
         own, last = snapshot.candidates, np.subtract(first.shape, 1)
         assert own.anatomy
         points, tangents, magnification = warp.along(own.paths.points, directions(own.paths))
@@ -72,7 +72,7 @@ class Placed:
 
     def counterparts(
         self,
-        other: "Placed",
+        other: Placed,
         ours: NDArray,
         theirs: NDArray,
         near: float = NEAR,

@@ -24,7 +24,7 @@ class Tracing:
     candidates: Candidates
 
     @classmethod
-    def of(cls, candidates: Candidates, states: States) -> "Tracing":
+    def of(cls, candidates: Candidates, states: States) -> Tracing:
         """Take the selected segments. Links are left out, as junctions bend them."""
         chosen = (states > 0) & ~candidates.is_link
         paths, scale = candidates.paths.taking(chosen), candidates.scale
@@ -67,7 +67,7 @@ class Tracing:
         labels = cv2.distanceTransformWithLabels(
             blank, cv2.DIST_L2, 5, labelType=cv2.DIST_LABEL_PIXEL
         )[1]
-        points = np.zeros(labels.max() + 1, np.int32)
+        points = np.zeros(int(labels.max()) + 1, np.int32)
         points[labels[cells]] = np.arange(len(self.points))
         return low, points[np.asarray(labels, np.int32)]
 

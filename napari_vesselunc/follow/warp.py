@@ -21,7 +21,7 @@ class Grid:
     shape: tuple[int, int]
 
     @classmethod
-    def over(cls, points: NDArray, spacing: float) -> "Grid":
+    def over(cls, points: NDArray, spacing: float) -> Grid:
         low, span = points.min(axis=0), np.ptp(points, axis=0)
         rows, columns = cells = (span // spacing).astype(int) + 1
         return cls(low - (cells * spacing - span) / 2, spacing, (rows + 3, columns + 3))
@@ -58,7 +58,7 @@ class Warp:
     scales: tuple[float, float] = (1.0, 1.0)  # pixels to one unit of the above: before, and after
 
     @classmethod
-    def affine(cls, matrix: NDArray) -> "Warp":
+    def affine(cls, matrix: NDArray) -> Warp:
         """From a (2, 3) matrix."""
         linear = matrix[:, :2].T * _REACH
         return cls(np.vstack([matrix[:, 2] + linear.sum(axis=0), linear, np.zeros((3, 2))]))
@@ -76,7 +76,7 @@ class Warp:
         area = abs(np.linalg.det(self.quadratic[1:3] / _REACH))
         return float(np.sqrt(area)) * self.scales[1] / self.scales[0]
 
-    def between(self, before: float, after: float) -> "Warp":
+    def between(self, before: float, after: float) -> Warp:
         """The same map for photographs that have so many pixels to one of each frame."""
         return replace(self, scales=(before, after))
 

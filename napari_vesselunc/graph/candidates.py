@@ -4,7 +4,7 @@ from collections.abc import Hashable
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from napari_vesselunc.graph.polylines import Polylines
 from napari_vesselunc.graph.results import Marginals
@@ -12,6 +12,7 @@ from napari_vesselunc.graph.results import Marginals
 KINDS = ("artery", "vein")
 LEAST_PROBABILITY = 1e-6
 SURE_LANDMARK = 0.5  # with less confidence, a person should look
+_FAR = 10.0  # disc radii: beyond every zone
 
 SEGMENT_OR_LINK = np.dtype(
     [
@@ -95,6 +96,17 @@ class Candidates:
 
     def edge_name(self, edge: int) -> str:
         return "({}, {})".format(*map(self.node_id, self.ends[edge]))
+
+
+def disc_radii(points: NDArray, disc: ArrayLike | None) -> NDArray[np.float64]:
+    """Give the distances of (..., 2) points from a disc's centre, in its radii.
+
+    `disc` is its row, column and radius. With none, every point is far from it.
+    """
+    if disc is None:
+        return np.full(points.shape[:-1], _FAR)
+    row, column, radius = np.asarray(disc)
+    return np.hypot(points[..., 0] - row, points[..., 1] - column) / radius
 
 
 def clipped(probability: NDArray) -> NDArray[np.float64]:

@@ -158,12 +158,12 @@ class Draft:
     carried: Carried = field(default_factory=Carried)
 
     @classmethod
-    def of(cls, candidates: Candidates) -> "Draft":
+    def of(cls, candidates: Candidates) -> Draft:
         shape = (len(candidates), len(ASPECTS))
         values = np.full(shape, FREE, np.int8)
         return cls(candidates, values, np.full(shape, FREE), values[:, 0].copy())
 
-    def after(self, edit: Edit, place: int) -> "Draft":
+    def after(self, edit: Edit, place: int) -> Draft:
         """Apply the edit that stands at `place` in the log."""
         candidates = _redrawn(self.candidates, edit)
         blank, known = Draft.of(candidates), len(self.values)
@@ -200,7 +200,7 @@ class Draft:
             edit.carried or self.carried,
         )
 
-    def decides_as(self, other: "Draft") -> bool:
+    def decides_as(self, other: Draft) -> bool:
         """Whether both give the same model."""
         is_same = self.candidates is other.candidates and np.array_equal(self.values, other.values)
         return is_same and self.carried is other.carried and np.array_equal(self.held, other.held)

@@ -43,6 +43,16 @@ class Model(NamedTuple):
         return np.repeat(np.arange(self.node_count), np.diff(self.first_pattern))
 
     @property
+    def energies(self) -> NDArray[np.float64]:
+        """By pattern: its cost with the weight of its incoming arc."""
+        return self.costs + self.weights[self.patterns[:, 0]]
+
+    def above_least(self, prices: NDArray) -> NDArray[np.float64]:
+        """Take from each pattern's price the least at its node."""
+        least = np.minimum.reduceat(prices, self.first_pattern[:-1])
+        return prices - least.repeat(np.diff(self.first_pattern))
+
+    @property
     def is_undirected(self) -> bool:
         """The paper's model, with no weight or edit that tells two directions apart."""
         return self.counts_only and bool(
@@ -50,7 +60,7 @@ class Model(NamedTuple):
             and (self.allowed[:, 1] == self.allowed[:, 2]).all()
         )
 
-    def keeping(self, rows: NDArray[np.bool_]) -> "Model":
+    def keeping(self, rows: NDArray[np.bool_]) -> Model:
         """The model with only some of its patterns."""
         return self._replace(
             patterns=self.patterns.compress(rows, axis=0),
@@ -58,7 +68,7 @@ class Model(NamedTuple):
             first_pattern=np.r_[0, np.cumsum(rows)][self.first_pattern],
         )
 
-    def restricted(self, allowed: NDArray[np.bool_]) -> "Model":
+    def restricted(self, allowed: NDArray[np.bool_]) -> Model:
         """The model conditioned on each edge being in one of its `allowed` states."""
         allowed = allowed & self.allowed
         required = ~allowed[:, 0]

@@ -14,7 +14,7 @@ class Polylines:
     first: NDArray[np.int64]  # by line, then the total
 
     @classmethod
-    def of(cls, lines: Iterable[NDArray]) -> "Polylines":
+    def of(cls, lines: Iterable[NDArray]) -> Polylines:
         lines = list(lines)
         points = np.concatenate([np.empty((0, 2)), *lines])
         return cls(points, np.cumsum([0, *map(len, lines)]))
@@ -28,7 +28,7 @@ class Polylines:
     def __iter__(self) -> Iterator[NDArray[np.float64]]:
         return (self[line] for line in range(len(self)))
 
-    def __add__(self, other: "Polylines") -> "Polylines":
+    def __add__(self, other: Polylines) -> Polylines:
         first = np.r_[self.first, self.first[-1] + other.first[1:]]
         return Polylines(np.vstack([self.points, other.points]), first)
 
@@ -83,10 +83,12 @@ class Polylines:
 
     def quantile(self, values: NDArray, share: float) -> NDArray[np.float64]:
         """Of each line's values; 0 is the least and 1 the greatest."""
+        if share in (0, 1):
+            return (np.maximum if share else np.minimum).reduceat(values, self.first[:-1])
         rank = np.round(share * (np.diff(self.first) - 1)).astype(int)
         return values[np.lexsort((values, self.owner))[self.first[:-1] + rank]]
 
-    def resampled(self, spacing: float) -> "Polylines":
+    def resampled(self, spacing: float) -> Polylines:
         """The same lines with evenly spread points, at most `spacing` apart."""
         counts = np.maximum(np.ceil(self.lengths / spacing).astype(int), 1) + 1
         even = Polylines(self.points, np.r_[0, np.cumsum(counts)])
@@ -99,11 +101,11 @@ class Polylines:
         points = np.column_stack([np.interp(at, along, axis) for axis in self.points.T])
         return Polylines(points, even.first)
 
-    def between(self, start: int, stop: int) -> "Polylines":
+    def between(self, start: int, stop: int) -> Polylines:
         first = self.first[min(start, len(self)) : min(stop, len(self)) + 1]
         return Polylines(self.points[first[0] : first[-1]], first - first[0])
 
-    def taking(self, lines: NDArray) -> "Polylines":
+    def taking(self, lines: NDArray) -> Polylines:
         """Those lines for which `lines` is true."""
         counts = np.diff(self.first)[lines]
         return Polylines(self.points[lines[self.owner]], np.r_[0, np.cumsum(counts)])

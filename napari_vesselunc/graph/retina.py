@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from napari_vesselunc.graph.candidates import Anatomy, Candidates
+from napari_vesselunc.graph.candidates import Anatomy, Candidates, disc_radii
 from napari_vesselunc.graph.model import Model, free_model
 from napari_vesselunc.graph.polylines import unit
 
@@ -43,11 +43,7 @@ class Terms:
 def retina_terms(candidates: Candidates) -> Terms:
     anatomy = candidates.anatomy
     assert anatomy
-    from_disc = np.full(len(candidates.positions), 10.0)  # in disc radii
-    if anatomy.disc:
-        from_disc = (
-            np.linalg.norm(candidates.positions - anatomy.disc[:2], axis=1) / anatomy.disc[2]
-        )
+    from_disc = disc_radii(candidates.positions, anatomy.disc)
     on_disc = np.clip((1.3 - from_disc) / 0.5, 0, 1)
     rules = _rules(candidates, anatomy, from_disc)
     return Terms(

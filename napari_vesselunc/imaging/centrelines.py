@@ -18,7 +18,9 @@ def smoothed(lines: Polylines, passes: int) -> Polylines:
 
 def across(lines: Polylines, offsets: NDArray) -> NDArray:
     """Points × offsets × (row, column), along each point's normal."""
-    return lines.points[:, None] + offsets[:, None] * lines.normals[:, None]
+    # The long axis innermost is several times faster.
+    planes = lines.points.T[..., None] + np.ascontiguousarray(lines.normals.T)[..., None] * offsets
+    return np.moveaxis(planes, 0, 2)
 
 
 def centred(lines: Polylines, score: NDArray) -> Polylines:

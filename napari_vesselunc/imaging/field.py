@@ -1,7 +1,7 @@
 """The camera's field of view, and the standard frame in which all image work is done."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
 from itertools import product
 
 import cv2
@@ -74,9 +74,9 @@ def is_stitched(photograph: NDArray) -> bool:
     dents = near[(depth > 0.008 * width) & (depth[near].argmax(axis=1) == side)]
     before, apex, after = (rim[dents[:, k]] @ [1, 1j] for k in (0, side, -1))
     angle = np.degrees(np.abs(np.angle((before - apex) / (after - apex))))
-    step = cv2.morphologyEx(thumbnail, cv2.MORPH_GRADIENT, np.ones((9, 9), np.uint8)).max(axis=2)
-    sharpness = np.quantile(step[rim[dents, 1], rim[dents, 0]], 0.2, axis=1)
-    is_sharp = sharpness > 0.35 * np.percentile(thumbnail.max(axis=2), 90)
+    step = cv2.morphologyEx(thumbnail, cv2.MORPH_GRADIENT, np.ones((9, 9), np.uint8))
+    sharpness = np.quantile(brightness(step[rim[dents, 1], rim[dents, 0]]), 0.2, axis=1)
+    is_sharp = sharpness > 0.35 * np.percentile(brightness(thumbnail), 90)
     seams = apex[is_sharp & (angle > 102) & (angle < 168)]
     return bool(np.abs(seams[:, None] - seams).max(initial=0) > 0.35 * width)
 
@@ -110,6 +110,11 @@ def framed(
     )
 
 
+def brightness(pixels: NDArray) -> NDArray:
+    """Give the greatest of (..., 3) colours. A maximum along so short an axis is slow."""
+    return reduce(np.maximum, np.moveaxis(pixels, -1, 0))
+
+
 def _require_room(shape: ArrayLike, subject: str) -> None:
     short, long = np.sort(shape)
     if long > _MOST_ELONGATED * short:
@@ -136,13 +141,13 @@ def _thumbnail(photograph: NDArray) -> NDArray[np.float32]:
 
 def _rim(thumbnail: NDArray) -> NDArray:
     """The lit retina's contour as (n, 1, 2) columns and rows, without borders and stamped text."""
-    lit = thumbnail.max(axis=2)
+    lit = brightness(thumbnail)
     plain = _plain_surround(thumbnail)
     paper, surround = (
         cv2.dilate(part.astype(np.uint8), np.ones((5, 5), np.uint8)) > 0
         for part in (plain & (lit > 0.12), plain)
     )
-    if paper.all() or np.ptp(thumbnail, axis=(0, 1)).max() < _PLAIN:
+    if paper.all() or max(map(np.ptp, cv2.split(thumbnail))) < _PLAIN:
         raise InputError("the image is blank")
     black, bright = np.percentile(lit[~paper], [2, 90])
     is_dark_around = black < 0.35 * bright

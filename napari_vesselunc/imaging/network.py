@@ -8,6 +8,7 @@ import numpy as np
 import scipy
 from numpy.typing import NDArray
 
+from napari_vesselunc.graph.candidates import disc_radii
 from napari_vesselunc.imaging.contrast import disc_bearings, local_contrast
 from napari_vesselunc.imaging.field import DISC_RADIUS, Frame, field_outline, framed, is_stitched
 from napari_vesselunc.imaging.landmarks import Landmarks, find_landmarks
@@ -39,16 +40,14 @@ class Maps:
 
     def disc_radii(self, points: NDArray) -> NDArray[np.float64]:
         """Give the distance of (n, 2) frame points from the disc's centre; 10 with no disc."""
-        if (disc := _disc_in(self.frame, self.landmarks)) is None:
-            return np.full(len(points), 10.0)
-        return np.linalg.norm(points - disc[:2], axis=1) / disc[2]
+        return disc_radii(points, _disc_in(self.frame, self.landmarks))
 
 
 def score_maps(photograph: NDArray, weights: Path = WEIGHTS) -> Maps:
     """Run both networks on a (rows, columns, 3) photograph of unsigned integers."""
     outline = field_outline(photograph)
     landmarks = find_landmarks(photograph, outline, weights / "landmarks.onnx")
-    most, least = np.ptp(outline, axis=0).max() / _FRAME_SIDES
+    most, least = np.ptp(outline, axis=0).max() / np.array(_FRAME_SIDES)
     scale = float(np.clip(landmarks.usual_radius / DISC_RADIUS, least, most))
     maps = maps_in(framed(photograph, outline, scale), landmarks, weights / "vessels.onnx")
     return replace(maps, is_stitched=is_stitched(photograph))

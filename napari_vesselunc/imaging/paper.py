@@ -12,7 +12,7 @@ from napari_vesselunc.graph.candidates import Candidates, clipped
 from napari_vesselunc.graph.polylines import Polylines
 from napari_vesselunc.imaging.field import DISC_RADIUS
 from napari_vesselunc.imaging.network import Maps, at
-from napari_vesselunc.imaging.routes import ANY_WAY, cheapest_routes, travel_cost
+from napari_vesselunc.imaging.routes import cheapest_route, travel_cost
 from napari_vesselunc.imaging.weights import Classifiers, log_odds
 
 _DRIVE_PIXEL = DISC_RADIUS / 42
@@ -52,7 +52,7 @@ def connections(maps: Maps, rules: Construction = PAPER) -> tuple[NDArray, NDArr
     ends, routes = [], []
     for a, b in sorted(pair for pair in pairs if pair[1] < len(nodes)):
         is_goal[tuple(nodes[b])] = True
-        for route in cheapest_routes(cost, is_goal, nodes[a], reach, 1, ANY_WAY):
+        if (route := cheapest_route(cost, is_goal, nodes[a], reach)) is not None:
             ends.append((a, b))
             routes.append(route)
         is_goal[tuple(nodes[b])] = False

@@ -6,6 +6,7 @@ from numpy.typing import NDArray
 from scipy.spatial import KDTree
 
 from napari_vesselunc.errors import InputError
+from napari_vesselunc.imaging.field import brightness
 from napari_vesselunc.imaging.network import Maps, at
 
 _SURELY_A_RETINA = 3.0  # log-odds; the network has seen no other real pictures
@@ -26,7 +27,7 @@ def gradable_grid(maps: Maps) -> NDArray[np.float64]:
     seen = in_frame & (at(frame.inside.astype(np.float32), points) > 0.99)
     grid = np.where(seen, at(maps.gradable, points).round(2), np.nan)
     # A deep shadow was taken for surround. Unlike the camera's mask, it begins by fading.
-    light, lit = at(frame.pixels.max(axis=2), points)[seen], points[seen]
+    light, lit = at(brightness(frame.pixels), points)[seen], points[seen]
     middle, radius = cv2.minEnclosingCircle(lit.astype(np.float32))
     missing = ~seen & (np.linalg.norm(points - middle, axis=2) < 0.97 * radius)
     is_dim = light[KDTree(lit).query(points[missing])[1]] < _DIM * np.median(light)

@@ -4,13 +4,15 @@ import cv2
 import numpy as np
 import skimage
 from numpy.typing import NDArray
+from scipy.sparse import csr_array
+from scipy.sparse.csgraph import depth_first_order
 
-from napari_vesselunc.compiled import inlined, kernel
 from napari_vesselunc.graph.polylines import Polylines, unit
-from napari_vesselunc.imaging.routes import cheapest_routes, travel_cost
+from napari_vesselunc.imaging.routes import cheapest_route, travel_cost
 
 FAINTEST = 0.18
 _SPUR, _LONGEST_GAP, _DEAREST_GAP = 8, 40, 70.0
+_WAYS = np.array([(0, 1), (1, 1), (1, 0), (1, -1), (0, -1), (-1, -1), (-1, 0), (-1, 1)])
 
 
 def ridge_branches(score: NDArray) -> Polylines:
@@ -58,44 +60,34 @@ def _bridge(skeleton: NDArray, score: NDArray) -> None:
         if skeleton[row - 1 : row + 2, column - 1 : column + 2].sum() > 2:
             continue
         heading = unit(inward[0] - inward[min(7, len(inward) - 1)])
-        for route in cheapest_routes(cost, skeleton, inward[0], _LONGEST_GAP, 1, heading):
-            if cost[tuple(route.T)].sum() < _DEAREST_GAP:
-                skeleton[tuple(route.T)] = True
+        route = cheapest_route(cost, skeleton, inward[0], _LONGEST_GAP, heading)
+        if route is not None and cost[tuple(route.T)].sum() < _DEAREST_GAP:
+            skeleton[tuple(route.T)] = True
 
 
 def _branches(skeleton: NDArray) -> Polylines:
-    return Polylines(*_trace(skeleton, np.argwhere(skeleton)))
-
-
-@inlined
-def _step(way: int) -> tuple[int, int]:
-    return (0, 1, 1, 1, 0, -1, -1, -1)[way], (1, 1, 0, -1, -1, -1, 0, 1)[way]
-
-
-@kernel
-def _trace(skeleton: NDArray, pixels: NDArray) -> tuple[NDArray, NDArray]:
-    ways, degree = np.zeros(skeleton.shape, np.uint8), np.zeros(skeleton.shape, np.uint8)
-    for row, column in pixels:
-        for way in range(8):
-            down, across = _step(way)
-            around = way & 1 and (skeleton[row + down, column] or skeleton[row, column + across])
-            if skeleton[row + down, column + across] and not around:
-                ways[row, column] |= 1 << way
-                degree[row, column] += 1
-    points, size, first = np.empty((8 * len(pixels), 2)), 0, [0]
-    for start in pixels:
-        while degree[start[0], start[1]] != 2 and ways[start[0], start[1]]:
-            row, column = start[0], start[1]
-            while True:
-                points[size, 0], points[size, 1] = row, column
-                size += 1
-                if degree[row, column] != 2 and size > first[-1] + 1:
-                    break
-                way = 0
-                while not ways[row, column] >> way & 1:
-                    way += 1
-                ways[row, column] ^= 1 << way
-                row, column = row + _step(way)[0], column + _step(way)[1]
-                ways[row, column] ^= 1 << (way + 4) % 8
-            first.append(size)
-    return points[:size], np.array(first)
+    """Split a skeleton, which is clear of the border, at each pixel without two neighbours."""
+    pixels, width = np.flatnonzero(skeleton), skeleton.shape[1]
+    offsets = _WAYS @ [width, 1]
+    touches = skeleton.ravel()[pixels[:, None] + offsets]
+    touches[:, 1::2] &= ~(touches[:, ::2] | touches[:, [2, 4, 6, 0]])  # no cutting of corners
+    # A step leads to a neighbour. The two steps from a pixel within a branch come side by side.
+    tail, way = np.nonzero(touches)
+    head = np.searchsorted(pixels, pixels[tail] + offsets[way])
+    back = np.searchsorted(8 * tail + way, 8 * head + (way ^ 4))
+    is_inner = touches.sum(axis=1) == 2
+    onward = 2 * np.searchsorted(tail, head) + 1 - back
+    starts, inner = np.flatnonzero(~is_inner[tail]), np.flatnonzero(is_inner[head])
+    if not len(starts):
+        return Polylines.of([])
+    # Each first step leads to its own second, and failing that to the next branch's first.
+    before, after = np.r_[inner, starts[:-1]], np.r_[onward[inner], starts[1:]]
+    order, count = np.argsort(before, kind="stable"), len(tail)
+    rows = np.searchsorted(before[order], np.arange(count + 1))
+    graph = csr_array((np.ones(len(order)), after[order], rows), shape=(count, count))
+    steps = depth_first_order(graph, starts[0], return_predecessors=False)
+    last = np.flatnonzero(~is_inner[head[steps]])
+    visited = np.insert(tail[steps], last + 1, head[steps[last]])
+    points = np.column_stack(np.divmod(pixels[visited], width)).astype(float)
+    both_ways = Polylines(points, np.r_[0, last + 2 + np.arange(len(last))])
+    return both_ways.taking(starts < back[steps[last]])

@@ -7,7 +7,7 @@ from napari_vesselunc.errors import InputError
 from napari_vesselunc.graph.polylines import Polylines
 from napari_vesselunc.imaging.centrelines import centred
 from napari_vesselunc.imaging.network import Maps
-from napari_vesselunc.imaging.routes import ANY_WAY, cheapest_routes, travel_cost
+from napari_vesselunc.imaging.routes import cheapest_route, travel_cost
 
 
 def traced(maps: Maps, start: NDArray, stop: NDArray) -> NDArray[np.float64]:
@@ -24,7 +24,6 @@ def traced(maps: Maps, start: NDArray, stop: NDArray) -> NDArray[np.float64]:
     is_goal[tuple(b - low)] = True
     # The constant keeps the route from making long detours along plainer vessels.
     cost = travel_cost(window) + np.float32(2)
-    route = Polylines.of(
-        low + r for r in cheapest_routes(cost, is_goal, a - low, radius, 1, ANY_WAY)
-    )
-    return maps.frame.to_photograph(centred(route, maps.centreline).points)
+    route = cheapest_route(cost, is_goal, a - low, radius)
+    assert route is not None  # the window holds the goal, and no pixel is barred
+    return maps.frame.to_photograph(centred(Polylines.of([low + route]), maps.centreline).points)

@@ -5,6 +5,7 @@ tells width from blur, a central reflex and a neighbour.
 """
 
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import cv2
@@ -28,21 +29,18 @@ _WIDE = 3.5  # frame pixels; only a wider vessel shows the blur apart from its o
 def cross_sections(photograph: NDArray, lines: Polylines, scale: float) -> NDArray[np.float32]:
     """Sample log green across `lines`, as (points, OFFSETS). `scale` is that of the frame."""
     probes = across(smoothed(lines, 6), OFFSETS * scale)
-    low = np.clip(
-        probes.min(axis=(0, 1)) - 2 * scale, 0, np.subtract(photograph.shape[:2], 1)
-    ).astype(int)
-    high = np.maximum(probes.max(axis=(0, 1)) + 2 * scale + 2, low + 1).astype(int)
+    tips, last = np.vstack([probes[:, 0], probes[:, -1]]), np.subtract(photograph.shape[:2], 1)
+    low = np.clip(tips.min(axis=0) - 2 * scale, 0, last).astype(int)
+    high = np.maximum(tips.max(axis=0) + 2 * scale + 2, low + 1).astype(int)
     green: NDArray = photograph[low[0] : high[0], low[1] : high[1], 1].astype(np.float32)
     if scale > 2:  # more pixels than samples
         green = cv2.GaussianBlur(green, (0, 0), 0.2 * scale)
-    places = (probes - low).astype(np.float32)[..., ::-1].copy()
-    chunks = np.array_split(places, 1 + len(places) // 30_000)  # OpenCV's limit
-    values = np.vstack(
-        [
-            cv2.remap(green, chunk, None, cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE)
-            for chunk in chunks
-        ]
-    )  # type: ignore[call-overload]
+    parts = 1 + len(probes) // 30_000  # OpenCV's limit
+    rows, columns = (
+        np.array_split((probes[..., k] - low[k]).astype(np.float32), parts) for k in (0, 1)
+    )
+    sample = partial(cv2.remap, interpolation=cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE)
+    values = np.vstack([sample(green, x, y) for x, y in zip(columns, rows, strict=True)])
     return np.log(np.maximum(values, 0) + np.float32(np.iinfo(photograph.dtype).max / 100))
 
 

@@ -10,21 +10,23 @@ from napari_vesselunc.inference.moves import pattern_odds
 
 
 def rough_marginals(model: Model, passes: int) -> NDArray[np.float64]:
-    """Estimate the probabilities of (edges, states), far faster than by sampling."""
-    return propagate_beliefs(model, pattern_odds(model), sweep_order(model), passes)[0]
+    """Estimate the probabilities of (edges, states), far faster than by sampling.
+
+    Cycles are not forbidden here.
+    """
+    nodes, told = sweep_order(model), np.ones((2, len(model.weights)))
+    mass = np.zeros(len(model.weights))
+    _propagate(model, pattern_odds(model), np.tile(np.r_[nodes[::-1], nodes], passes), told, mass)
+    on = (told[0] * told[1])[:-1].reshape(-1, 2 * model.kinds)
+    beliefs = np.column_stack([np.ones(len(on)), on]) * model.allowed
+    return beliefs / beliefs.sum(axis=1, keepdims=True)
 
 
 @kernel
-def propagate_beliefs(
-    model: Model, odds: NDArray, nodes: NDArray, passes: int
-) -> tuple[NDArray, NDArray]:
-    """Edges × states, and the messages. Cycles are not forbidden here."""
+def _propagate(model: Model, odds: NDArray, nodes: NDArray, told: NDArray, mass: NDArray) -> None:
+    """`told` holds each arc's odds against "off", as told to its head (0) and to its tail (1)."""
     patterns, first, ends, arcs = model.patterns, model.first_pattern, model.ends, 2 * model.kinds
-    count = len(first) - 1
-    # Each arc's odds against "off", as told to its head (0) and to its tail (1).
-    told, mass = np.ones((2, len(model.weights))), np.zeros(len(model.weights))
-    for step in range(2 * passes * count):
-        node = nodes[step % count if step // count % 2 else count - 1 - step % count]
+    for node in nodes:
         total = 0.0
         for p in range(first[node], first[node + 1]):
             a, b, c = patterns[p, 0], patterns[p, 1], patterns[p, 2]
@@ -49,15 +51,3 @@ def propagate_beliefs(
                 here = int((arc - low < model.kinds) == (ends[edge, 0] == node))
                 told[1 - here, arc] = min(max(mass[arc] / told[here, arc] / off, 1e-60), 1e60)
                 mass[arc] = 0
-    beliefs = np.ones((len(ends), arcs + 1))
-    for edge in range(len(ends)):
-        total = 0.0
-        for state in range(arcs + 1):
-            if state:
-                arc = edge * arcs + state - 1
-                beliefs[edge, state] = told[0, arc] * told[1, arc]
-            beliefs[edge, state] *= model.allowed[edge, state]
-            total += beliefs[edge, state]
-        for state in range(arcs + 1):
-            beliefs[edge, state] /= total
-    return beliefs, told

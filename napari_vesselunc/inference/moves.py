@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from napari_vesselunc.compiled import inlined, kernel
-from napari_vesselunc.graph.model import Model
+from napari_vesselunc.compiled import kernel, subroutine
+from napari_vesselunc.graph.model import MAX_DEGREE, Model
 from napari_vesselunc.graph.states import States
 
 KIND, IN, OUT, OTHER_OUT = range(4)
@@ -26,91 +26,96 @@ class Tables(NamedTuple):
     slots: NDArray[np.int32]  # neighbour, the edge's slot there, edge, first state pointing here
 
 
-@kernel
 def pattern_odds(model: Model) -> NDArray[np.float64]:
     """exp(-energy) of each pattern with its incoming arc, scaled to at most 1 at each node."""
-    odds, first = np.empty(len(model.costs)), model.first_pattern
-    for node in range(len(first) - 1):
-        least = np.inf
-        for p in range(first[node], first[node + 1]):
-            odds[p] = model.costs[p] + model.weights[model.patterns[p, 0]]
-            least = min(least, odds[p])
-        for p in range(first[node], first[node + 1]):
-            odds[p] = np.exp(max(least - odds[p], -80.0))
-    return odds
+    return np.exp(-np.minimum(model.above_least(model.energies), 80.0))
 
 
-@inlined
+@subroutine
 def _at(layout: NDArray, node: int, kind: int, incoming: int, out: int, other: int) -> int:
     side = layout[node, 1]
     return np.uint64(layout[node, 0] + ((kind * side + incoming) * side + out) * side + other)  # type: ignore[return-value]
 
 
-@kernel
 def dense_tables(model: Model, odds: NDArray) -> Tables:
-    kinds, ends, first = model.kinds, model.ends, model.first_incident
-    layout, size = np.empty((len(first) - 1, 3), np.int32), 0
-    slot_of = np.zeros((len(ends) + 1, 2), np.int64)
-    for node in range(len(layout)):
-        side = first[node + 1] - first[node] + 1
-        layout[node, 0], layout[node, 1], layout[node, 2] = size, side, first[node] - 1
-        size += kinds * side**3
-        for slot in range(1, side):
-            edge = model.incident[first[node] + slot - 1]
-            slot_of[edge, int(ends[edge, 1] == node)] = slot
-    dense, slots = np.zeros(size, np.float32), np.empty((len(model.incident), 4), np.int32)
-    for node in range(len(layout)):
-        for at in range(first[node], first[node + 1]):
-            edge = model.incident[at]
-            far = int(ends[edge, 0] == node)
-            slots[at, 0], slots[at, 1] = ends[edge, far], slot_of[edge, far]
-            slots[at, 2], slots[at, 3] = edge, 1 + far * kinds
-        for p in range(model.first_pattern[node], model.first_pattern[node + 1]):
-            a, b, c = model.patterns[p, 0], model.patterns[p, 1], model.patterns[p, 2]
-            incoming = slot_of[a // kinds // 2, 1 - a // kinds % 2]
-            out = slot_of[b // kinds // 2, b // kinds % 2]
-            other = slot_of[c // kinds // 2, c // kinds % 2]
-            for kind in range(kinds):
-                if incoming + out == 0 or min(a, b) % kinds == kind:
-                    dense[_at(layout, node, kind, incoming, out, other)] = odds[p]
-                    dense[_at(layout, node, kind, incoming, other, out)] = odds[p]
-    return Tables(kinds, dense, layout, slots)
+    kinds, first, edges = model.kinds, model.first_incident, model.incident
+    side, nodes = np.diff(first) + 1, np.arange(model.node_count).repeat(np.diff(first))
+    start, far = np.r_[0, np.cumsum(kinds * side**3)], (model.ends[edges, 0] == nodes) * 1
+    slot_of = np.zeros((len(model.ends) + 1, 2), np.int64)
+    slot_of[edges, 1 - far] = np.arange(len(edges)) - first[nodes] + 1
+    at_tail, at_head = slot_of.repeat(kinds), slot_of[:, ::-1].repeat(kinds)
+    (a, b, c), owner = model.patterns.T, model.pattern_nodes
+    incoming, outgoing, sides = at_head[a], (at_tail[b], at_tail[c]), side[owner]
+    low, dense = ((np.minimum(a, b) % kinds) * sides + incoming) * sides, np.zeros(start[-1], "f4")
+    for out, other in outgoing, outgoing[::-1]:
+        dense[start[owner] + (low + out) * sides + other] = odds
+    dense[start[:-1] + (kinds - 1) * side**3] = dense[start[:-1]]  # an unused node has any kind
+    layout = np.column_stack([start[:-1], side, first[:-1] - 1])
+    slots = np.column_stack([model.ends[edges, far], slot_of[edges, far], edges, 1 + far * kinds])
+    return Tables(kinds, dense, layout.astype(np.int32), slots.astype(np.int32))
+
+
+def move_locally(
+    tables: Tables, states: States, order: NDArray, sweeps: int, rng: np.random.Generator
+) -> NDArray[np.int32]:
+    """Sweep the nodes in `order`, in place. Counts the (edges, states) after each sweep."""
+    count, counts = len(order) + 1, np.zeros((len(states), 1 + 2 * tables.kinds), np.int32)
+    work = np.empty((2, count), np.int64), np.empty((2, count + 2 * MAX_DEGREE + 2))
+    _sweep(tables, states, np.zeros((len(order), 4), np.int8), order, sweeps, rng, *work, counts)
+    return counts
 
 
 @kernel
-def write_rows(tables: Tables, states: States, rows: NDArray) -> None:
+def _sweep(
+    tables: Tables,
+    states: States,
+    rows: NDArray,
+    order: NDArray,
+    sweeps: int,
+    rng: np.random.Generator,
+    lists: NDArray,
+    numbers: NDArray,
+    counts: NDArray,
+) -> None:
+    kinds, layout, slots = tables.kinds, tables.layout, tables.slots
     for node in range(len(rows)):
-        rows[node, KIND] = rows[node, IN] = rows[node, OUT] = rows[node, OTHER_OUT] = 0
-        for slot in range(1, tables.layout[node, 1]):
-            at = tables.layout[node, 2] + slot
-            state = states[tables.slots[at, 2]]
+        for slot in range(1, layout[node, 1]):
+            at = layout[node, 2] + slot
+            state = states[slots[at, 2]]
             if state:
-                inward = 0 <= state - tables.slots[at, 3] < tables.kinds
-                rows[node, KIND] = (state - 1) % tables.kinds
                 place = OUT + (rows[node, OUT] > 0)
-                place = IN if inward else place
-                rows[node, place] = slot
+                place = IN if 0 <= state - slots[at, 3] < kinds else place
+                rows[node, place], rows[node, KIND] = slot, (state - 1) & (kinds - 1)
+    for _ in range(sweeps):
+        _change_parents(tables, rows, order, rng, lists[0], lists[1], numbers[0])
+        _change_trees(tables, rows, rng, lists[0], lists[1], numbers[0], numbers[1])
+        for edge in range(len(states)):
+            states[edge] = 0
+        for node in range(len(rows)):
+            if rows[node, IN]:
+                at = layout[node, 2] + rows[node, IN]
+                states[slots[at, 2]] = slots[at, 3] + rows[node, KIND]
+        for edge in range(len(states)):
+            counts[edge, states[edge]] += 1
 
 
-@kernel
-def write_states(tables: Tables, rows: NDArray, states: States) -> None:
-    for edge in range(len(states)):
-        states[edge] = 0
-    for node in range(len(rows)):
-        if rows[node, IN]:
-            at = tables.layout[node, 2] + rows[node, IN]
-            states[tables.slots[at, 2]] = tables.slots[at, 3] + rows[node, KIND]
-
-
-@kernel
-def change_parents(tables: Tables, rows: NDArray, order: NDArray, rng: np.random.Generator) -> None:
+@subroutine
+def _change_parents(
+    tables: Tables,
+    rows: NDArray,
+    order: NDArray,
+    rng: np.random.Generator,
+    passed: NDArray,
+    below: NDArray,
+    chances: NDArray,
+) -> None:
     """Metropolised Gibbs (Liu) on each node's incoming arc: none, or any neighbour and kind.
 
-    No node may be in `order` twice.
+    No node may be in `order` twice. The last three are working room.
     """
     kinds, odds, layout, slots = tables
-    chances = np.empty(kinds * 32)
-    passed, below = np.full(len(rows), -1), np.empty(len(rows) + 1, np.int64)
+    for node in range(len(rows)):
+        passed[node] = -1
     for node in order:
         kind, incoming = rows[node, KIND], rows[node, IN]
         out, other, base = rows[node, OUT], rows[node, OTHER_OUT], layout[node, 2]
@@ -154,7 +159,7 @@ def change_parents(tables: Tables, rows: NDArray, order: NDArray, rng: np.random
             chance = chances[option] - before
             # What is left of the draw is uniform again, and decides acceptance.
             if (draw - before) * (total + 1 - chance) < total * chance:
-                slot, kind = (option, 0) if kinds == 1 else divmod(option, kinds)
+                slot, kind = option >> (kinds - 1), option & (kinds - 1)  # kinds is 1 or 2
         if slot > 0 and out + other:
             # Is the new parent below the node? Three searches take turns, so that a deep tree
             # costs nothing: up from the new parent, up from the node, and down from the node.
@@ -184,15 +189,22 @@ def change_parents(tables: Tables, rows: NDArray, order: NDArray, rng: np.random
             rows[new, KIND] = rows[node, KIND] = kind
 
 
-@kernel
-def change_trees(tables: Tables, rows: NDArray, rng: np.random.Generator) -> None:
+@subroutine
+def _change_trees(
+    tables: Tables,
+    rows: NDArray,
+    rng: np.random.Generator,
+    roots: NDArray,
+    members: NDArray,
+    turned: NDArray,
+    sums: NDArray,
+) -> None:
     """For each tree, propose another kind, and then draw its root exactly among all its nodes."""
     kinds, odds, layout, slots = tables
-    roots, count = np.empty(len(rows), np.int64), 0
+    count = 0
     for node in range(len(rows)):
         roots[count] = node
         count += rows[node, IN] == 0 and rows[node, OUT] + rows[node, OTHER_OUT] > 0
-    members, turned, sums = np.empty_like(roots), np.empty(len(rows)), np.empty(len(rows))
     for root in roots[:count]:
         kind = rows[root, KIND]
         rival = (kind + 1) % kinds

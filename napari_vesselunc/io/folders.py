@@ -9,6 +9,7 @@ from napari_vesselunc.io.images.photograph import is_image
 
 LEDGER = ".vesselunc-run"
 """The file that marks a result folder."""
+HIDDEN, AMONG_RESULTS = "it is hidden", "it is in a folder of results"
 
 _LABEL_FOLDER = re.compile(r"masks?|(1st|2nd)_manual|manual\d?|av|vessels|labels?", re.IGNORECASE)
 _LABEL_FILE = re.compile(r".*_(mask|manual\d|(1st|2nd)HO|AVmanual)", re.IGNORECASE)
@@ -44,12 +45,12 @@ def files_in(
         holds_results = LEDGER in names or {"graph.json", "report.html"} <= names
         for path in paths:
             if path.name.startswith("."):
-                reason = "it is hidden"
+                reason = HIDDEN
             elif os.path.isdir(path):  # noqa: PTH112, as Path's raises where this is false
                 (linked if path.is_symlink() else pending).append(path)
                 continue
             elif holds_results and here != folder:
-                reason = "it is in a folder of results"
+                reason = AMONG_RESULTS
             elif any(map(_LABEL_FOLDER.fullmatch, here.relative_to(folder).parts)):
                 reason = "its folder is named like one of labels; give that folder itself to run it"
             elif _LABEL_FILE.fullmatch(path.stem):

@@ -2,7 +2,7 @@
 
 import json
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
@@ -16,9 +16,6 @@ class Record(BaseModel):
     model_config = ConfigDict(allow_inf_nan=False, defer_build=True)
 
 
-R = TypeVar("R", bound=Record)
-
-
 def read_json(path: Path) -> Any:
     try:
         if path.stat().st_size > MAX_BYTES:
@@ -30,7 +27,7 @@ def read_json(path: Path) -> Any:
         raise InputError(f"the file is not valid JSON: {error}") from None
 
 
-def checked(record: type[R], data: Any, what: str) -> R:
+def checked[R: Record](record: type[R], data: Any, what: str) -> R:
     try:
         return record.model_validate(data)
     except ValidationError as error:

@@ -84,7 +84,7 @@ def as_document(data: Any) -> Document:
         document = Document.of(file.photograph, file.made, _candidates(file), costs, file.log)
         edited = document.draft.candidates
         states = np.minimum(file.states, 2 * edited.kinds).astype(np.int8).reshape(len(edited))
-    except (AttributeError, IndexError, KeyError, TypeError, ValueError):
+    except AttributeError, IndexError, KeyError, TypeError, ValueError:
         raise InputError("the review is damaged: its parts do not fit together") from None
     return replace(document, states=states, reading=file.reading)
 

@@ -28,7 +28,7 @@ class Web:
         self.links = one_way + one_way.T
 
     @classmethod
-    def of_mask(cls, mask: NDArray) -> "Web":
+    def of_mask(cls, mask: NDArray) -> Web:
         return cls(np.argwhere(skeletonize(mask)))
 
     def smooth_links(self) -> NDArray:
@@ -63,7 +63,7 @@ class Labels:
     disc: tuple[float, float, float] | None = None  # row, column and radius of what is left out
 
     @classmethod
-    def read(cls, vessels: Path, av: Path | None = None, junctions: Path | None = None) -> "Labels":
+    def read(cls, vessels: Path, av: Path | None = None, junctions: Path | None = None) -> Labels:
         def channels(path: Path) -> NDArray[np.bool_]:
             return np.asarray(Image.open(path).convert("RGB")) > 127
 
@@ -81,7 +81,7 @@ class Labels:
         pixels = np.argwhere(skeletonize(self.vessels))
         return Web(pixels[self.radii(pixels) > 1])
 
-    def off_the_disc(self, disc: tuple[float, float, float] | None) -> "Labels":
+    def off_the_disc(self, disc: tuple[float, float, float] | None) -> Labels:
         """Leave out the disc, where graders cannot follow vessels and no protocol measures."""
         labels = replace(self, disc=disc)
         if self.colours is None:

@@ -36,7 +36,7 @@ class Example:
     margins: NDArray[np.float64]  # edges × states; 0 where a state obeys the decisions
 
     @classmethod
-    def of(cls, candidates: Candidates, allowed: NDArray[np.bool_]) -> "Example":
+    def of(cls, candidates: Candidates, allowed: NDArray[np.bool_]) -> Example:
         """`allowed` is edges × states: all that agree with a person or with the labels."""
         margins = np.where(allowed, 0.0, edge_sizes(candidates)[:, None])
         margins[:, 0] *= np.where(candidates.is_link, _MISSED_LINK, _MISSED)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from napari_vesselunc.compiled import inlined, kernel
+from napari_vesselunc.compiled import kernel, subroutine
 from napari_vesselunc.graph.candidates import Candidates
 from napari_vesselunc.measure.chains import Chains
 from napari_vesselunc.measure.zones import REGIONS, disc_radii, within
@@ -63,11 +63,14 @@ def boxes(candidates: Candidates) -> Boxes:
     )
 
 
-@kernel
 def count_boxes(boxes: Boxes, chains: Chains, counts: NDArray) -> None:
     """Sets groups × regions × sides to the mean number of boxes that hold a centreline."""
-    marks = np.zeros((2, boxes.first_word[-1]), np.uint64)  # by kind
-    spare = np.zeros(boxes.first_word[-1] + 1, np.uint64)
+    _count(boxes, chains, counts, np.zeros((3, boxes.first_word[-1] + 1), np.uint64))
+
+
+@kernel
+def _count(boxes: Boxes, chains: Chains, counts: NDArray, marks: NDArray) -> None:
+    spare = marks[2]  # after one row for each kind
     for arc in chains.arcs:
         kind = chains.kind[chains.of_edge[arc // 2]]
         for i in range(boxes.first_cell[arc // 2], boxes.first_cell[arc // 2 + 1]):
@@ -96,7 +99,7 @@ def dimension(counts: NDArray) -> NDArray[np.float64]:
     return np.where(counts[..., 0] >= _FEWEST, slope, np.nan)
 
 
-@kernel
+@subroutine
 def _grow(words: NDArray, cells: int, row_words: int, spare: NDArray) -> None:
     """Copy every mark up and to the left. Passing through `spare` lets both loops vectorise."""
     below, following = words[cells * row_words :], spare[1:]
@@ -109,7 +112,7 @@ def _grow(words: NDArray, cells: int, row_words: int, spare: NDArray) -> None:
         words[i] = spare[i] | spare[i] >> np.uint64(cells) | following[i] << np.uint64(64 - cells)
 
 
-@inlined
+@subroutine
 def _ones(word: np.uint64) -> np.int64:
     """The bits that are set. The compiler knows this idiom, and makes it one instruction."""
     word -= word >> np.uint64(1) & np.uint64(0x5555555555555555)

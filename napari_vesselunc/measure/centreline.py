@@ -4,14 +4,14 @@ import math
 
 from numpy.typing import NDArray
 
-from napari_vesselunc.compiled import kernel
+from napari_vesselunc.compiled import subroutine
 from napari_vesselunc.measure.geometry import COLUMN, RADIUS, ROW, Geometry
 
 ALONG = 3
 _BENT, _LEAD, _LONGEST_BRIDGE = 4, 4, 24  # in points
 
 
-@kernel
+@subroutine
 def draw(geometry: Geometry, arcs: NDArray, line: NDArray, spans: NDArray) -> int:
     """Fills `line`, and returns the number of its points. `spans` is working room."""
     size = junctions = 0
@@ -40,7 +40,7 @@ def draw(geometry: Geometry, arcs: NDArray, line: NDArray, spans: NDArray) -> in
     return size
 
 
-@kernel
+@subroutine
 def _add_lengths(line: NDArray, size: int) -> None:
     line[0, ALONG] = along = 0.0
     for i in range(1, size):
@@ -48,7 +48,7 @@ def _add_lengths(line: NDArray, size: int) -> None:
         line[i, ALONG] = along = along + math.sqrt(down * down + across * across) + 1e-9
 
 
-@kernel
+@subroutine
 def _bridge(line: NDArray, start: int, stop: int) -> None:
     """Another vessel pulls a centreline aside, so pass it on a cubic through points either side."""
     knots = (start - _LEAD, start, stop, stop + _LEAD)
@@ -65,7 +65,7 @@ def _bridge(line: NDArray, start: int, stop: int) -> None:
         line[point, ROW], line[point, COLUMN] = row, column
 
 
-@kernel
+@subroutine
 def point_at(line: NDArray, size: int, along: float) -> tuple[float, float]:
     low = min(int(along / line[size - 1, ALONG] * size), size - 2)  # the points are nearly even
     while low and line[low, ALONG] > along:
@@ -79,7 +79,7 @@ def point_at(line: NDArray, size: int, along: float) -> tuple[float, float]:
     )
 
 
-@kernel
+@subroutine
 def border_at(line: NDArray, point: int, inner: float, outer: float) -> float:
     """Where the step to `point` enters or leaves a ring."""
     before, after = line[point - 1, RADIUS], line[point, RADIUS]

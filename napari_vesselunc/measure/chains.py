@@ -21,16 +21,25 @@ class Chains(NamedTuple):
     of_edge: NDArray[np.int64]  # -1 where it is off
 
 
-@kernel
 def trace(geometry: Geometry, states: States) -> Chains:
+    work = np.full((7, len(states) + 1), -1)
+    count, used = _trace(geometry, states, np.full((3, geometry.nodes), -1), work)
+    arcs, first, parent, daughter, kind, of_edge, _ = work
+    return Chains(
+        arcs[:used], first[: count + 1], parent[:count], daughter[:count], kind[:count], of_edge
+    )
+
+
+@kernel
+def _trace(geometry: Geometry, states: States, nodes: NDArray, work: NDArray) -> tuple[int, int]:
+    """Fill the rows of `work`, and count the chains and their arcs."""
     ends, kinds, size = geometry.ends, geometry.kinds, len(states)
-    nodes, work = np.full((3, geometry.nodes), -1), np.full((7, size + 1), -1)
     entering, leaving, also_leaving = nodes[0], nodes[1], nodes[2]
     arcs, first, parent, daughter = work[0], work[1], work[2], work[3]
     kind, of_edge, opening = work[4], work[5], work[6]
     for edge in range(size):
         if states[edge]:
-            backward = (states[edge] - 1) // kinds
+            backward = 1 * (states[edge] > kinds)
             tail = ends[edge, backward]
             entering[ends[edge, 1 - backward]] = edge
             also_leaving[tail], leaving[tail] = leaving[tail], 2 * edge + backward
@@ -43,7 +52,7 @@ def trace(geometry: Geometry, states: States) -> Chains:
     chain = used = first[0] = 0
     while chain < count:
         arc = opening[chain]
-        kind[chain] = (states[arc // 2] - 1) % kinds
+        kind[chain] = (states[arc // 2] - 1) & (kinds - 1)  # kinds is 1 or 2
         while arc >= 0:
             arcs[used], of_edge[arc // 2] = arc, chain
             used += 1
@@ -56,6 +65,4 @@ def trace(geometry: Geometry, states: States) -> Chains:
                 count, arc = count + 2, -1
         chain += 1
         first[chain] = used
-    return Chains(
-        arcs[:used], first[: count + 1], parent[:count], daughter[:count], kind[:count], of_edge
-    )
+    return count, used

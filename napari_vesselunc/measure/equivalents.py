@@ -9,7 +9,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from napari_vesselunc.compiled import kernel
+from napari_vesselunc.compiled import kernel, subroutine
 from napari_vesselunc.graph.calibres import LEAST_ERROR
 from napari_vesselunc.measure.chains import Chains
 from napari_vesselunc.measure.geometry import (
@@ -68,7 +68,7 @@ def site_widths(geometry: Geometry, chains: Chains, region: int) -> NDArray[np.f
     return found
 
 
-@kernel
+@subroutine
 def _pooled(a: float, variance_of_a: float, b: float, variance_of_b: float) -> float:
     """The geometric mean, weighted by precision."""
     return a * (b / a) ** (variance_of_a / (variance_of_a + variance_of_b))
@@ -82,22 +82,22 @@ def spans(geometry: Geometry, chains: Chains) -> NDArray[np.float64]:
     leaves the field before the zone counts there all the same.
     """
     count = len(chains.kind)
-    use, found, ends = np.zeros(count, np.int64), np.empty((count, 2)), np.empty(2)
+    use, found = np.zeros(count, np.int64), np.empty((count, 2))
     for chain in range(count - 1, -1, -1):
         for arc in chains.arcs[chains.first[chain] : chains.first[chain + 1]]:
             use[chain] = use[chain] or geometry.use[arc // 2]
-        if use[chain] in (CONFIRMED, BRANCHES) and chains.parent[chain] >= 0:
+        if (use[chain] == CONFIRMED or use[chain] == BRANCHES) and chains.parent[chain] >= 0:
             use[chains.parent[chain]] = BRANCHES
     for chain in range(count):
         first, last = chains.arcs[chains.first[chain]], chains.arcs[chains.first[chain + 1] - 1] ^ 1
-        for k, end in enumerate((first, last)):
-            ends[k] = geometry.points[geometry.first[end // 2 + end % 2] - end % 2, RADIUS]
-        low, high = min(ends[0], ends[1]), max(ends[0], ends[1])
+        start = geometry.points[geometry.first[first // 2 + first % 2] - first % 2, RADIUS]
+        stop = geometry.points[geometry.first[last // 2 + last % 2] - last % 2, RADIUS]
+        low, high = min(start, stop), max(start, stop)
         if chains.parent[chain] >= 0:
             low = found[chains.parent[chain], 1]
-            high = max(low, ends[1])
+            high = max(low, stop)
         leaves = chains.daughter[chain] < 0 and geometry.at_rim[geometry.ends[last // 2, last % 2]]
-        if leaves and ends[1] > max(ends[0], _OFF_THE_DISC):
+        if leaves and stop > max(start, _OFF_THE_DISC):
             high = np.inf
         if use[chain] == EXCLUDED:
             low = high = np.inf
@@ -117,7 +117,7 @@ def equivalent(
 
     Adds each chain's share of the circles to (chains,) `shares`.
     """
-    chosen, values, total, used = np.zeros(WIDEST + 1, np.int64), np.zeros(WIDEST + 1), 0.0, 0
+    chosen, values, total, used = np.zeros(WIDEST + 1, np.int64), np.empty(WIDEST + 1), 0.0, 0
     for circle in range(CIRCLES):
         count = widest_on(circle, region, chains, widths, span, kind, chosen, values)
         used += count
@@ -159,7 +159,7 @@ def widest_on(
     return count
 
 
-@kernel
+@subroutine
 def _joined(widths: NDArray, labels: NDArray, count: int, branching: float) -> float:
     """Join the widest with the narrowest, again and again. An odd one waits for the next round."""
     while count > 1:
@@ -170,7 +170,7 @@ def _joined(widths: NDArray, labels: NDArray, count: int, branching: float) -> f
     return widths[0] if count else 0.0
 
 
-@kernel
+@subroutine
 def _sort(values: NDArray, labels: NDArray, count: int) -> None:
     """Greatest first. numba's own sort takes seconds to compile."""
     for i in range(1, count):

@@ -7,7 +7,6 @@ from itertools import compress
 import numpy as np
 from numpy.typing import NDArray
 
-from napari_vesselunc.compiled import kernel
 from napari_vesselunc.graph.candidates import KINDS, Candidates
 from napari_vesselunc.graph.edits import Site
 from napari_vesselunc.graph.states import States
@@ -65,7 +64,8 @@ class Measurer:
         """Also the standard errors that come from the widths."""
         samples, anatomy = self._checked(samples), self.candidates.anatomy
         totals = np.zeros((len(samples), len(GROUPS), len(REGIONS), _BOXES + len(SIDES)))
-        _add_up(self._geometry, self._meetings, self._boxes, samples, totals)
+        for states, total in zip(samples, totals, strict=True):
+            _add_up(self._geometry, self._meetings, self._boxes, states, total)
         totals[totals[..., LENGTH] == 0] = np.nan
         equivalents = totals[..., _EQUIVALENT]
         errors = totals[..., _ERROR]
@@ -130,7 +130,7 @@ class Measurer:
         )
 
     @cached_property
-    def _with_larger_disc(self) -> "Measurer":
+    def _with_larger_disc(self) -> Measurer:
         if not (anatomy := self.candidates.anatomy) or not anatomy.disc:
             return self
         row, column, radius = anatomy.disc
@@ -182,24 +182,19 @@ class Measurer:
         return samples
 
 
-@kernel
 def _add_up(
-    geometry: Geometry, meetings: Meetings, boxes: Boxes, samples: States, totals: NDArray
+    geometry: Geometry, meetings: Meetings, boxes: Boxes, states: States, total: NDArray
 ) -> None:
-    for sample in range(len(samples)):
-        chains, total = trace(geometry, samples[sample]), totals[sample]
-        sums = describe(geometry, chains)
-        for region in range(sums.shape[1]):
-            for chain in range(len(sums)):
-                for field in range(SUMS):
-                    total[chains.kind[chain], region, field] += sums[chain, region, field]
-                    total[2, region, field] += sums[chain, region, field]
-        span = spans(geometry, chains)
-        for region in range(1, sums.shape[1]):
-            widths, shares = site_widths(geometry, chains, region), np.zeros(len(sums))
-            for kind in range(2):
-                found = equivalent(chains, widths, span, kind, region, shares)
-                for field in range(3):
-                    total[kind, region, _EQUIVALENT + field] = found[field]
-        count_crossings(meetings, chains, total[:, :, _CROSSINGS])
-        count_boxes(boxes, chains, total[:, :, _BOXES:])
+    """Fill in the (groups, regions, fields) `total` of one reconstruction."""
+    chains = trace(geometry, states)
+    sums, span = describe(geometry, chains), spans(geometry, chains)
+    for kind in range(2):
+        sums[chains.kind == kind].sum(axis=0, out=total[kind, :, :SUMS])
+    total[2] = total[0] + total[1]
+    for region in range(1, len(REGIONS)):
+        widths, shares = site_widths(geometry, chains, region), np.zeros(len(sums))
+        for kind in range(2):
+            found = equivalent(chains, widths, span, kind, region, shares)
+            total[kind, region, _EQUIVALENT:_BOXES] = found
+    count_crossings(meetings, chains, total[:, :, _CROSSINGS])
+    count_boxes(boxes, chains, total[:, :, _BOXES:])

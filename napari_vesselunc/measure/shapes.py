@@ -5,7 +5,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from napari_vesselunc.compiled import kernel
+from napari_vesselunc.compiled import kernel, subroutine
 from napari_vesselunc.measure.centreline import ALONG, border_at, draw, point_at
 from napari_vesselunc.measure.chains import Chains
 from napari_vesselunc.measure.geometry import RADIUS, WEIGHT, WIDTH, Geometry
@@ -21,13 +21,26 @@ _SHORTEST_STRETCH = 24.0
 _SHORTEST_ARM, _LONGEST_ARM = 8.0, 24.0
 
 
-@kernel
 def describe(geometry: Geometry, chains: Chains) -> NDArray[np.float64]:
     """Chains × regions × sums."""
-    count, points = len(chains.parent), geometry.points
+    count, points = len(chains.parent), len(geometry.points)
     sums, arms = np.zeros((count, len(LIMITS), SUMS)), np.full(count, np.nan)
-    line, headings = np.empty((len(points), 4)), np.empty(len(points))
-    spans = np.empty((len(chains.arcs), 2), np.int64)
+    work = np.empty((points, 4)), np.empty(points), np.empty((len(chains.arcs), 2), np.int64)
+    _describe(geometry, chains, sums, arms, *work)
+    return sums
+
+
+@kernel
+def _describe(
+    geometry: Geometry,
+    chains: Chains,
+    sums: NDArray,
+    arms: NDArray,  # by chain: the heading in which it starts
+    line: NDArray,
+    headings: NDArray,
+    spans: NDArray,
+) -> None:
+    count = len(sums)
     for chain in range(count):
         arcs = chains.arcs[chains.first[chain] : chains.first[chain + 1]]
         size = draw(geometry, arcs, line, spans)
@@ -63,7 +76,6 @@ def describe(geometry: Geometry, chains: Chains) -> NDArray[np.float64]:
                 if not math.isnan(opening):
                     sums[chain, region, ANGLES] = 1
                     sums[chain, region, ANGLE] = math.degrees(min(opening, math.tau - opening))
-    return sums
 
 
 def pooled(sums: NDArray) -> dict[str, NDArray]:
@@ -79,7 +91,7 @@ def pooled(sums: NDArray) -> dict[str, NDArray]:
         }
 
 
-@kernel
+@subroutine
 def _add_size(geometry: Geometry, arcs: NDArray, region: int, sums: NDArray) -> None:
     trust, width = 1e-12, 0.0
     for arc in arcs:

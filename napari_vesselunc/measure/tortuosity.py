@@ -4,14 +4,14 @@ import math
 
 from numpy.typing import NDArray
 
-from napari_vesselunc.compiled import kernel
+from napari_vesselunc.compiled import subroutine
 from napari_vesselunc.measure.centreline import point_at
 
 _STEP = 6.0  # frame pixels between the points that give headings; finer steps measure noise
 _LEAST_TURN = 0.2  # radians that a vessel must turn back for an inflection to count
 
 
-@kernel
+@subroutine
 def tortuosity(
     line: NDArray, size: int, start: float, stop: float, headings: NDArray
 ) -> tuple[float, float, float, float]:
@@ -51,7 +51,7 @@ def tortuosity(
     return stop - start, _chord(line, size, start, stop), turning, density
 
 
-@kernel
+@subroutine
 def _chord(line: NDArray, size: int, start: float, stop: float) -> float:
     (row, column), (to_row, to_column) = point_at(line, size, start), point_at(line, size, stop)
     return max(math.hypot(to_row - row, to_column - column), 1.0)  # a loop may close

@@ -5,6 +5,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.ndimage import map_coordinates
 
+from napari_vesselunc.graph import candidates as graph
 from napari_vesselunc.graph.candidates import Anatomy, Candidates
 
 ZONES = {"B": (2.0, 3.0), "C": (2.0, 5.0)}
@@ -12,14 +13,11 @@ ZONES = {"B": (2.0, 3.0), "C": (2.0, 5.0)}
 
 REGIONS = ("whole", *ZONES)
 LIMITS = np.array([(-1.0, np.inf), *ZONES.values()])
-_FAR = 1e6
 
 
 def disc_radii(points: NDArray, anatomy: Anatomy | None) -> NDArray[np.float64]:
     """Distances from the disc's centre. Without a disc, every point is beyond the zones."""
-    if not anatomy or not anatomy.disc:
-        return np.full(len(points), _FAR)
-    return np.hypot(*(points - anatomy.disc[:2]).T) / anatomy.disc[2]
+    return graph.disc_radii(points, anatomy.disc if anatomy else None)
 
 
 def within(radii: NDArray) -> NDArray[np.bool_]:

@@ -70,7 +70,7 @@ class Document:
         candidates: Candidates,
         costs: Costs | None,
         log: tuple[Edit, ...] = (),
-    ) -> "Document":
+    ) -> Document:
         return reduce(cls.after, log, cls(subject, provenance, costs, (Draft.of(candidates),)))
 
     @property
@@ -95,7 +95,7 @@ class Document:
         sizes = (self.draft.micrometres, self.subject.micrometres)
         return next((size for size in sizes if size and self.is_possible_size(size)), None)
 
-    def after(self, edit: Edit) -> "Document":
+    def after(self, edit: Edit) -> Document:
         """Append an edit to the log. The result has no reconstruction yet."""
         steps, cursor, place = self.steps, self.cursor, len(self.log)
         if edit.action in ("undo", "redo"):
@@ -106,7 +106,7 @@ class Document:
             steps, cursor = (*steps[: cursor + 1], self.draft.after(edit, place)), cursor + 1
         return replace(self, steps=steps, cursor=cursor, log=(*self.log, edit), states=None)
 
-    def begins_with(self, earlier: "Document") -> bool:
+    def begins_with(self, earlier: Document) -> bool:
         """Whether the log holds all of another's. An upgrade may have added widths to its edits."""
         ours, theirs = ([(e.action, e.when, e.decisions) for e in d.log] for d in (self, earlier))
         return ours[: len(theirs)] == theirs

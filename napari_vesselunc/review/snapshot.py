@@ -42,7 +42,7 @@ def no_maps() -> Maps:
 class Deferred(Edit):
     """An edit that draws, and so is worked out anew for the review that it is applied to."""
 
-    make: Callable[["Snapshot"], Edit]
+    make: Callable[[Snapshot], Edit]
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,7 +60,7 @@ class Snapshot:
     seconds: Mapping[str, float] = field(default_factory=dict)  # by stage
 
     @classmethod
-    def of(cls, document: Document, settings: Settings) -> "Snapshot":
+    def of(cls, document: Document, settings: Settings) -> Snapshot:
         """Solve a document quickly, starting from the reconstruction that it holds."""
         draft, states = document.draft, document.states
         free = draft.carried.added_to(_free_model(draft.candidates, document.costs))
@@ -74,7 +74,7 @@ class Snapshot:
         if states is not None:
             saved = Reconstruction(states, model.kinds, energy(steady, states), -np.inf)
             start = Decomposition(saved, np.zeros((2, 1)))
-        found = decompose(steady, MAP_GAP, _QUICK_STEPS, start)
+        found = decompose(steady, MAP_GAP, _QUICK_STEPS, start, polish=False)
         if start and draft.status == "done" and np.isfinite(start.best.energy):
             # Frozen, even if a better one turns up.
             found = found._replace(best=replace(start.best, lower_bound=found.best.lower_bound))
@@ -101,7 +101,7 @@ class Snapshot:
         """From the sampler that the settings name."""
         return self.by_sampler.get(self.settings.sampler)
 
-    def with_solution(self, solution: Decomposition) -> "Snapshot":
+    def with_solution(self, solution: Decomposition) -> Snapshot:
         return replace(
             self,
             document=replace(self.document, states=solution.best.states),
@@ -109,7 +109,7 @@ class Snapshot:
             shown={**self.shown, self.document.cursor: solution.best},
         )
 
-    def after(self, edit: Edit) -> "Snapshot":
+    def after(self, edit: Edit) -> Snapshot:
         """Sign an edit and solve again, quickly. A `ConflictError` says how to force it."""
         if isinstance(edit, Deferred):
             edit = replace(edit.make(self), action=edit.action, settles=edit.settles)
@@ -184,7 +184,7 @@ class Snapshot:
             elif sampler == "exact":
                 yield exact_marginals(model, self.reconstruction.states)
 
-    def sampled(self) -> "Snapshot":
+    def sampled(self) -> Snapshot:
         """Give the same reconstruction with finished marginals."""
         if self.marginals and self.marginals.progress == 1:
             return self
@@ -192,7 +192,7 @@ class Snapshot:
         last = deque(self.sample(name), maxlen=1)
         return replace(self, by_sampler={name: last[0]}) if last else self
 
-    def changes_since(self, before: "Snapshot") -> NDArray[np.int64]:
+    def changes_since(self, before: Snapshot) -> NDArray[np.int64]:
         """List the edges that look different. There may have been more or fewer candidates."""
         new, kinds = self.reconstruction.states, self.model.kinds
         old = np.append(before.reconstruction.states, np.zeros_like(new))[: len(new)]

@@ -195,7 +195,7 @@ class Scene:
 
     def _is_new(self, name: str, inputs: tuple[Any, ...]) -> bool:
         before, self._inputs[name] = self._inputs.get(name), inputs
-        return before is None or not all(map(_is_same, before, inputs))
+        return before is None or not all(map(_is_same, before, inputs, strict=False))
 
 
 def _is_same(one: Any, other: Any) -> bool:

@@ -6,11 +6,11 @@ Edmonds' algorithm in Tarjan's form, with skew heaps.
 import numpy as np
 from numpy.typing import NDArray
 
-from napari_vesselunc.compiled import inlined, kernel
+from napari_vesselunc.compiled import kernel, subroutine
 from napari_vesselunc.inference.forest import find
 
 
-@inlined
+@subroutine
 def _meld(key: NDArray, child: NDArray, a: int, b: int) -> int:
     """Join two heaps. A key is held relative to its parent's, so a heap shifts in one step."""
     if a < 0 or b < 0:

@@ -15,6 +15,8 @@ from napari_vesselunc.inference.forest import matched_patterns
 from napari_vesselunc.inference.map.dual import Decomposition
 from napari_vesselunc.inference.map.slaves import reduced_costs
 
+_TREE, _FORK = APPEARANCE + TERMINATION, BIFURCATION + TERMINATION
+
 
 @dataclass
 class Formulation:
@@ -55,7 +57,7 @@ def by_patterns(program: scip.Model, model: Model, start: Decomposition) -> Form
     kept = reduced_costs(model, start.multipliers) <= slack
     model = _consistent(model.keeping(kept))
     arcs, nodes = 2 * model.kinds, model.pattern_nodes
-    prices = model.costs + model.weights[model.patterns[:, 0]]
+    prices = model.energies
     is_open = np.diff(model.first_pattern)[nodes] > 1
     program.addObjoffset(float(prices[~is_open].sum()))
     decided = model.patterns[~is_open].ravel()
@@ -122,20 +124,50 @@ def by_counts(program: scip.Model, model: Model) -> Formulation:
     costs one appearance and one termination, each fork costs a bifurcation and one more
     termination, and there are as many trees as used nodes less selected edges.
     """
-    tree, fork = APPEARANCE + TERMINATION, BIFURCATION + TERMINATION
-    selected = [
-        program.addVar(vtype="B", obj=weight - tree, lb=int(not off), ub=int(on))
-        for weight, (off, on, _) in zip(
-            model.weights[:-1:2].tolist(), model.allowed.tolist(), strict=True
-        )
-    ]
-    used = [program.addVar(vtype="B", obj=tree) for _ in range(model.node_count)]
-    hubs, forks = np.flatnonzero(np.diff(model.first_incident) > 2), []
-    for node, edges in enumerate(np.split(model.incident, model.first_incident[1:-1])):
-        for edge in edges:
-            program.addCons(selected[edge] <= used[node])
-        if len(edges) > 2:
-            forks.append(program.addVar(vtype="B", obj=fork))
-            program.addCons(quicksum(selected[e] for e in edges) <= 2 * used[node] + forks[-1])
+    on, off, is_used = _settled(model)
+    weights, degree = model.weights[:-1:2] - _TREE, _degrees(model, ~off)
+    program.addObjoffset(float(weights[on].sum() + _TREE * is_used.sum()))
+
+    def terms(values: NDArray, is_open: NDArray, prices: NDArray) -> list[Any]:
+        rows = zip(values.tolist(), is_open.tolist(), prices.tolist(), strict=True)
+        return [program.addVar(vtype="B", obj=p) if free else 1.0 * v for v, free, p in rows]
+
+    selected = terms(on, ~(on | off), weights)
+    used = terms(is_used, ~is_used & (degree > 0), np.full(len(degree), _TREE))
+    for edge, side in np.argwhere(~off[:, None] & ~is_used[model.ends]).tolist():
+        program.addCons(selected[edge] <= used[model.ends[edge, side]])
+    hubs, forks = np.flatnonzero(degree > 2), []
+    for node in hubs.tolist():
+        edges = model.incident[model.first_incident[node] : model.first_incident[node + 1]]
+        forks.append(program.addVar(vtype="B", obj=_FORK))
+        program.addCons(quicksum(selected[e] for e in edges) - forks[-1] <= 2 * used[node])
+        if not is_used[node]:
             program.addCons(forks[-1] <= used[node])
     return Formulation(program, selected, used, forks, lambda _, d: d[hubs] > 2, model.ends)
+
+
+def _degrees(model: Model, edges: NDArray[np.bool_]) -> NDArray[np.int64]:
+    return np.bincount(model.ends[edges].ravel(), minlength=model.node_count)
+
+
+def _settled(model: Model) -> tuple[NDArray[np.bool_], ...]:
+    """The edges that every optimum selects, those that none does, and the nodes that all use.
+
+    Each rule names a change of one or two edges that would otherwise lower the energy.
+    """
+    weights, ends, required = model.weights[:-1:2], model.ends, ~model.allowed[:, 0]
+    off = ~model.allowed[:, 1] | (~required & (weights > _TREE))  # dropping it may split a tree
+    degree = _degrees(model, ~off)
+    # (edges, 2): it pays to attach this end, if unused, as the other always has room.
+    attaches = (~off & (weights < -_TREE))[:, None] & (degree[ends[:, ::-1]] <= 3)
+    is_used = _degrees(model, required) > 0
+    is_used[ends[attaches]] = True
+    # A node of two candidates that hung on the other alone would rather hang on this one.
+    total = np.bincount(ends[~off].ravel(), weights[~off].repeat(2), model.node_count)
+    rival = np.where(degree[ends] == 2, total[ends] - weights[:, None], np.inf)
+    events = np.where(is_used, _FORK * (degree > 2), _TREE)[ends[:, ::-1]]
+    wins = (degree[ends] <= 2) & (_degrees(model, required)[ends] == 0)
+    wins &= weights[:, None] + events < rival - 1e-9
+    on = required | (attaches & wins).any(axis=1)
+    is_used[ends[on]] = True
+    return on, off, is_used

@@ -35,7 +35,7 @@ def solve_regions(
         for _ in range(_HOPS):
             seeds[model.ends[live[seeds[model.ends[live]].any(axis=1)]]] = True
         region |= seeds
-        inside = region[model.ends].all(axis=1)
+        inside = np.logical_and(*region[model.ends.T])
         piece, states = _within(tables, inside), best.states * inside
         known = Decomposition(
             Reconstruction(states, model.kinds, energy(piece, states), 0), 0 * start.multipliers

@@ -7,15 +7,16 @@ from napari_vesselunc.graph.model import Model
 from napari_vesselunc.graph.results import Marginals
 from napari_vesselunc.graph.states import States, by_direction_and_kind
 
-# Two runs then differ by about 1.13 × MEAN_ERROR on average, and rarely by 4 × MAX_ERROR.
-MEAN_ERROR, MAX_ERROR, MAX_R_HAT = 0.004, 0.017, 1.01
+# Two runs then differ by about 1.13 × MEAN_ERROR on average, and rarely by 3 × MAX_ERROR.
+MEAN_ERROR, MAX_ERROR, MAX_R_HAT = 0.004, 0.02, 1.01
 KEPT_SAMPLES = 1024
-_RARE = 0.01  # one visit to a rarer state would swamp its R-hat, and matters to nobody
+_FEWEST_BATCHES = 16
+_RARE = 0.04  # one visit to a rarer state would swamp its R-hat, and matters to nobody
 
 
 class Tally:
     def __init__(self, model: Model, chains: int) -> None:
-        self._kinds = model.kinds
+        self._kinds, self._allowed = model.kinds, model.allowed
         self._counts = np.zeros((chains, *model.allowed.shape))
         self._sizes = np.zeros(chains)
         self._batches: list[tuple[int, NDArray]] = []
@@ -26,6 +27,11 @@ class Tally:
     @property
     def count(self) -> int:
         return int(self._sizes.sum())
+
+    @property
+    def noise(self) -> NDArray[np.float64]:
+        """By edge, as of the last `marginals`: the variance of an estimate, times the samples."""
+        return self.errors.max(axis=0) ** 2 * self.count
 
     def add(self, chain: int, size: int, counts: NDArray, samples: States) -> None:
         """One batch: how often each edge was in each state, and some of its joint samples."""
@@ -51,12 +57,14 @@ class Tally:
         error = self.errors = np.sqrt(spread / max(len(self._batches) - 1, 1) / self.count)
         active = self._sizes > 0
         by_chain = self._watched(self._counts[active]) / self._sizes[active, None]
-        within = (by_chain * (1 - by_chain)).mean(axis=1)
+        within = (by_chain * (1 - by_chain)).mean(axis=1).clip(0)
         r_hat = float(np.sqrt(1 + by_chain.var(axis=1) / (within + _RARE)).max(initial=1))
         worst = float(error.max(initial=0))
         typical = error.sum(axis=1).max() / max(len(total), 1)
         shortfall = max(
-            (worst / MAX_ERROR) ** 2, (typical / MEAN_ERROR) ** 2, 8 / len(self._batches)
+            (worst / MAX_ERROR) ** 2,
+            (typical / MEAN_ERROR) ** 2,
+            _FEWEST_BATCHES / len(self._batches),
         )
         converged = bool(shortfall <= 1 and r_hat <= MAX_R_HAT)
         progress = self.count / limit
@@ -65,7 +73,9 @@ class Tally:
         samples = np.concatenate(self._kept)
         # Neither can be known from one batch, or one chain.
         checks = worst if len(self._batches) > 1 else None, r_hat if active.sum() > 1 else None
-        return Marginals(total / self.count, self.count, converged, progress, samples, *checks, gap)
+        total = total.clip(0) * self._allowed  # counts freed of luck can stray below zero
+        shares = total / total.sum(axis=1, keepdims=True)
+        return Marginals(shares, self.count, converged, progress, samples, *checks, gap)
 
 
 def state_counts(samples: States, states: int) -> NDArray[np.int64]:

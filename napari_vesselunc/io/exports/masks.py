@@ -31,7 +31,7 @@ def masks(
     bits = undirected(states[chosen], candidates.kinds).astype(np.uint8)
     labels = np.zeros(shape, np.uint8)
     _stamp_discs(labels, lines.points, radii, bits[lines.owner])
-    return (labels > 0) * np.uint8(255), _COLOURS[labels]
+    return (labels > 0) * np.uint8(255), _COLOURS.take(labels, axis=0)
 
 
 def _places(lines: Polylines) -> NDArray[np.float64]:

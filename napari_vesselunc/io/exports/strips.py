@@ -28,8 +28,8 @@ def strip(
         for values in (line.points, line.normals)
     )
     offsets = np.linspace(-REACH, REACH, rows)[:, None, None] * scale
-    where = np.float32(points + offsets * normals)
-    green = cv2.remap(pixels, where[..., 1], where[..., 0], cv2.INTER_CUBIC)[..., 1]  # type: ignore[index]
+    where = (points + offsets * normals).astype(np.float32)
+    green = cv2.remap(pixels, where[..., 1], where[..., 0], cv2.INTER_CUBIC)[..., 1]
     light = np.median(green, axis=0).astype(np.float32)[None]  # which fades along the vessel
     green = 100.0 * green / (cv2.blur(light, (columns // 8 + 1, 1)) + 1)
     section = np.median(green, axis=1)  # the vessel's own contrast, whatever else is in view

@@ -49,7 +49,7 @@ def trim(vessel: Vessel, start: int, stop: int) -> Edit:
         raise InputError("that leaves too little of the vessel to measure")
     if not site.walls:
         width = float(np.average(np.nan_to_num(vessel.profile[:, 0]), weights=weight))
-        loss = np.sqrt(max(vessel.measured.sum(), 1) / np.count_nonzero(weight))
+        loss = np.sqrt(max(int(vessel.measured.sum()), 1) / np.count_nonzero(weight))
         site = replace(site, width=(round(width, 3), round(float(vessel.error * loss), 3)))
     return Edit("trim the stretch", sites=(site,))
 

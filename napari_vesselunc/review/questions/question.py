@@ -34,7 +34,7 @@ class Question:
         """Among several vessels, the answer that finds none wrong."""
         return len(self.answers) - 1 if self.answers and self.answers[0].edges is not None else None
 
-    def settling(self, name: str) -> "Question":
+    def settling(self, name: str) -> Question:
         """Give the same question, with each reply recorded under `name`."""
 
         def recorded(edit: Edit) -> Edit:
@@ -43,7 +43,7 @@ class Question:
         answers = [replace(answer, edit=recorded(answer.edit)) for answer in self.answers]
         return replace(self, answers=answers, cannot_tell=recorded(self.cannot_tell))
 
-    def reaching_previews(self, snapshot: Snapshot) -> "Question":
+    def reaching_previews(self, snapshot: Snapshot) -> Question:
         """Give the same question, with answers that change nothing large beyond their previews."""
         answers = []
         for k, answer in enumerate(self.answers):
