@@ -20,7 +20,7 @@ def connect(address: str) -> Client:
         raise InputError(f"no Dask scheduler answers at {address}") from None
 
 
-def on_dask(
+def on_dask[J](
     jobs: list[J], client: Client, work: Callable[[Any], str] = run_job
 ) -> Generator[tuple[J, str]]:
     """Dask itself gives the job of a worker that dies to another."""
