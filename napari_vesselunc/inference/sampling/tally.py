@@ -8,10 +8,10 @@ from napari_vesselunc.graph.results import Marginals
 from napari_vesselunc.graph.states import States, by_direction_and_kind
 
 # Two runs then differ by about 1.13 × MEAN_ERROR on average, and rarely by 3 × MAX_ERROR.
-MEAN_ERROR, MAX_ERROR, MAX_R_HAT = 0.004, 0.02, 1.01
+MEAN_ERROR, MAX_ERROR, MAX_R_HAT = 0.004, 0.017, 1.01
 KEPT_SAMPLES = 1024
 _FEWEST_BATCHES = 16
-_RARE = 0.04  # one visit to a rarer state would swamp its R-hat, and matters to nobody
+_RARE = 0.01  # one visit to a rarer state would swamp its R-hat, and matters to nobody
 
 
 class Tally:
