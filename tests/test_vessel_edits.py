@@ -136,6 +136,17 @@ def test_random_edits_change_nothing_large_outside_what_was_shown(sample_review,
     assert len(review.snapshot.document.log) > 25
 
 
+def test_reversing_at_a_fork_never_turns_the_trunk(sample_review):
+    before = sample_review.snapshot
+    trees = before.trees
+    forks = np.flatnonzero(trees.rooted & before.candidates.is_link & (trees.carried >= LARGE))
+    side_links = [link for link in forks.tolist() if trees.origin(link) == link]
+    assert len(side_links) > 5
+    for link in side_links[:12]:
+        after = before.after(gestures.reverse(before, link))
+        assert not unshown_change(before, after, gestures.lit(before, link))
+
+
 def test_what_is_held_is_not_decided(sample_review):
     review = sample_review
     review.apply(gestures.accept(review.snapshot, trunks(review)[0]))

@@ -31,7 +31,10 @@ def holds_after(
     """
     held, known = draft.held.copy(), len(shown)
     # A link that is left out stays free, so that what was changed can find a new parent.
-    is_large = (trees.carried >= LARGE) & (trees.on | ~trees.candidates.is_link)
+    is_segment = ~trees.candidates.is_link
+    is_large = (trees.carried >= LARGE) & (trees.on | is_segment)
+    # A branch that forks at the very start of a twig needs that twig.
+    is_large |= trees.on & is_segment & np.isin(trees.tail, trees.tail[is_large & trees.on])
     held[:known][is_large] = shown[is_large]
     overruled = np.flatnonzero(~model.allowed[np.arange(known), shown])
     held[[*(edit.reach or ()), *trees.hanging(*overruled)]] = FREE

@@ -88,6 +88,13 @@ class Trees:
         runs = [self.order[self.start[edge] : self.stop[edge]] for edge in edges]
         return np.unique(np.concatenate([self.order[:0], *runs]))
 
+    def with_sisters(self, edges: NDArray) -> NDArray[np.int64]:
+        """Add the branches that fork at the very start of these segments, and so depend on them."""
+        is_link = self.candidates.is_link
+        starts = self.tail[edges[self.on[edges] & ~is_link[edges]]]
+        sisters = np.flatnonzero(self.on & is_link & np.isin(self.tail, starts))
+        return np.union1d(edges, self.hanging(*sisters))
+
     def course(self, edge: int) -> list[int]:
         """List the edges from this one back to its root."""
         return _followed(self.parent, edge)

@@ -17,7 +17,7 @@ def lit(snapshot: Snapshot, edge: int) -> NDArray[np.int64]:
     """List the edges that an edit of this one may change, which the pointer lights up."""
     trees = snapshot.trees
     if trees.on[edge]:
-        return trees.vessel(edge)
+        return trees.with_sisters(trees.vessel(edge))
     return np.unique(np.concatenate([[edge], *trees.vessels_at(snapshot.candidates.ends[edge])]))
 
 
@@ -96,8 +96,17 @@ def of_kind(snapshot: Snapshot, edges: NDArray, seen: ArrayLike, vein: bool) -> 
 
 
 def reverse(snapshot: Snapshot, edge: int) -> Edit:
-    backward = not snapshot.reconstruction.backward[_selected(snapshot, edge)]
-    return reaching(decide("reverse", [edge], present=True, backward=backward), lit(snapshot, edge))
+    """Turn a vessel round. It may leave its trunk, even if that fork was confirmed."""
+    vessel, trees = lit(snapshot, _selected(snapshot, edge)), snapshot.trees
+    is_link = snapshot.candidates.is_link
+    # A link could turn only with its trunk, so the segment that it leads to is the one meant.
+    edge = next((step for step in trees.onwards(edge) if not is_link[step]), edge)
+    backward = not snapshot.reconstruction.backward[edge]
+    forks = vessel[(trees.parent[vessel] >= 0) & ~np.isin(trees.parent[vessel], vessel)]
+    forks = forks[is_link[forks] & (snapshot.draft.values[forks, PRESENT] == 1)]
+    freed = decide("reverse", forks, present=None, backward=None, vein=None).decisions
+    turned = decide("reverse", [edge], present=True, backward=backward).decisions
+    return reaching(Edit("reverse", freed + turned), vessel)
 
 
 def lock_tree(snapshot: Snapshot, edge: int) -> Edit:

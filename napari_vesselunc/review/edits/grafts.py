@@ -45,7 +45,8 @@ def join(
 
 def moved_by(snapshot: Snapshot, on_branch: NDArray, on_trunk: NDArray) -> NDArray[np.int64]:
     """List the edges that `join` would hang on the trunk, to be shown during the drag."""
-    return _start_of_branch(snapshot.trees, *_meant(Sketch(snapshot, ""), on_branch, on_trunk))[1]
+    meant = _meant(Sketch(snapshot, ""), on_branch, on_trunk)
+    return snapshot.trees.with_sisters(_start_of_branch(snapshot.trees, *meant)[1])
 
 
 def hang(
