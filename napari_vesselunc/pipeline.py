@@ -19,7 +19,9 @@ from napari_vesselunc.io.files import folder_digest
 from napari_vesselunc.io.images.photograph import read_vessel_map
 from napari_vesselunc.review.document import Document, Provenance, Subject
 from napari_vesselunc.review.edits.sketch import measured, with_one_width
-from napari_vesselunc.settings import Settings
+from napari_vesselunc.settings import Settings, core_count
+
+_MOST_THREADS = 8  # a frame is too small to share among more
 
 
 class Pipeline:
@@ -27,7 +29,8 @@ class Pipeline:
 
     def __init__(self, pixels: NDArray, settings: Settings) -> None:
         self._pixels, self._settings = pixels, settings
-        self.maps = cache(partial(score_maps, pixels, settings.weights))
+        threads = min(settings.workers or core_count(), _MOST_THREADS)
+        self.maps = cache(partial(score_maps, pixels, settings.weights, threads))
 
     def document(self, subject: Subject) -> Document:
         """Make a new review, with no edits."""

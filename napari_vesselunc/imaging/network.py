@@ -43,21 +43,21 @@ class Maps:
         return disc_radii(points, _disc_in(self.frame, self.landmarks))
 
 
-def score_maps(photograph: NDArray, weights: Path = WEIGHTS) -> Maps:
+def score_maps(photograph: NDArray, weights: Path = WEIGHTS, threads: int = 1) -> Maps:
     """Run both networks on a (rows, columns, 3) photograph of unsigned integers."""
     outline = field_outline(photograph)
     landmarks = find_landmarks(photograph, outline, weights / "landmarks.onnx")
     most, least = np.ptp(outline, axis=0).max() / np.array(_FRAME_SIDES)
     scale = float(np.clip(landmarks.usual_radius / DISC_RADIUS, least, most))
-    maps = maps_in(framed(photograph, outline, scale), landmarks, weights / "vessels.onnx")
+    maps = maps_in(framed(photograph, outline, scale), landmarks, weights / "vessels.onnx", threads)
     return replace(maps, is_stitched=is_stitched(photograph))
 
 
-def maps_in(frame: Frame, landmarks: Landmarks, network: Path) -> Maps:
+def maps_in(frame: Frame, landmarks: Landmarks, network: Path, threads: int = 1) -> Maps:
     """Run the vessel network on a frame."""
     contrast = local_contrast(frame.pixels, frame.inside)
     bearings = disc_bearings(frame.inside.shape, _disc_in(frame, landmarks))
-    lines, traits, gradable = run_network(network, contrast=contrast, bearings=bearings)
+    lines, traits, gradable = run_network(network, threads, contrast=contrast, bearings=bearings)
     bright = _is_monochrome(frame) and _negative_shows_more(contrast, lines[1], network)
     size = frame.inside.shape[::-1]
     *scores, flow_row, flow_col = (

@@ -11,19 +11,20 @@ Classifiers = dict[str, NDArray]
 """Arrays by name: `link.centre`, `link.spread`, `link.weights0`, `link.bias0` and so on."""
 
 
-def run_network(path: Path, **inputs: NDArray) -> list[NDArray[np.float32]]:
+def run_network(path: Path, threads: int = 1, /, **inputs: NDArray) -> list[NDArray[np.float32]]:
     """Give an ONNX network's outputs for one image. All arrays are (channels, rows, columns)."""
     batch = {name: array[None] for name, array in inputs.items()}
-    return [output[0] for output in _session(path).run(None, batch)]
+    return [output[0] for output in _session(path, threads).run(None, batch)]
 
 
 @cache
-def _session(path: Path) -> Any:
+def _session(path: Path, threads: int) -> Any:
     import onnxruntime  # slow to import, and saved reviews do without
 
     onnxruntime.disable_telemetry_events()
     options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1  # cohorts run one image per core
+    options.intra_op_num_threads = threads
+    options.add_session_config_entry("session.intra_op.allow_spinning", "0")  # idle means idle
     options.enable_mem_pattern = False  # each frame has a size of its own
     return onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
 
