@@ -7,7 +7,7 @@ from typing import Any
 from distributed import Client, KilledWorker, as_completed
 
 from napari_vesselunc.cohort.job import run_job
-from napari_vesselunc.cohort.processes import CRASHED, J
+from napari_vesselunc.cohort.processes import CRASHED
 from napari_vesselunc.errors import InputError
 
 _IN_FLIGHT = 4000  # keeps any cluster busy, and its scheduler small

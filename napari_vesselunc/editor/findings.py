@@ -18,7 +18,7 @@ from napari_vesselunc.review.questions.agenda import Agenda
 from napari_vesselunc.review.questions.queue import MOST_SAMPLES, spread
 from napari_vesselunc.review.snapshot import Snapshot
 
-_FEWEST, _HURRIED = 48, 128  # samples behind the question that follows an answer
+_FEWEST, _HURRIED = 24, 128  # samples behind the question that follows an answer
 
 
 class Findings:
@@ -61,15 +61,19 @@ class Findings:
             return None
         return (found.progress > 0) + (not self.sampling or found.progress == 1)
 
+    def awaits_question(self, snapshot: Snapshot, view: View) -> bool:
+        """Whether a person is waiting for the next question, which is a moment away."""
+        has_samples = bool(snapshot.marginals and len(snapshot.marginals.samples))
+        return has_samples and view.asking and not view.compared and self.questions is None
+
     def keep_up(self, snapshot: Snapshot, revision: int, view: View) -> None:
         """Start the jobs whose results are missing, each tagged with all that it depends on."""
         state, stage = (
             (revision, len(snapshot.document.log), snapshot.reconstruction),
             self.stage(snapshot),
         )
-        has_samples = bool(snapshot.marginals and len(snapshot.marginals.samples))
-        awaited = has_samples and view.asking and not view.compared and self.questions is None
-        if has_samples and (stage or awaited):
+        awaited = self.awaits_question(snapshot, view)
+        if awaited or (stage and snapshot.marginals and len(snapshot.marginals.samples)):
             tag = (*state, stage, view.rank_by, view.goal)
             checkpoint = self._jobs.checkpoint("questions", tag)
             self._start("questions", tag, partial(_agenda, snapshot, view, awaited, checkpoint))

@@ -37,9 +37,10 @@ class VesselWidget(QWidget):
         self._posted.connect(self._call, Qt.ConnectionType.QueuedConnection)
         self.viewer, self.editor = napari_viewer, Editor(Settings(), self._posted.emit)
         editor, self.layers = self.editor, Layers(napari_viewer, self._adopt)
+        # The Review tab listens before the scene, which then draws a new question in one go.
+        self.review, self.correct = ReviewTab(editor), CorrectTab(editor)
         self.scene = Scene(editor, self.layers)
         self.mouse, user_layers = Mouse(editor, self.scene), UserLayers(editor, self.layers)
-        self.review, self.correct = ReviewTab(editor), CorrectTab(editor)
         self.measure, self.worklist = MeasureTab(editor), WorklistTab(editor)
         self.progress, self.banner, self.legend = Progress(editor), Banner(editor), Legend(editor)
         self.files, self.visits = FileMenu(editor), VisitsTab(editor, napari_viewer)

@@ -65,13 +65,15 @@ class Scene:
         self._show_photograph(snapshot, view)
         if (listed := self._editor.findings.worksheet) is not None:  # or the last one stays
             self._listed = listed
+        if layer := self.layers.by_name.get(RECONSTRUCTION):
+            layer.metadata[DOCUMENT] = snapshot.document
+        if self._editor.findings.awaits_question(snapshot, view):
+            return  # the whole tree would only flash up between two questions
         for name, (inputs, make) in self._contents(snapshot, view, self.drawing).items():
             if self._is_new(name, (self.drawing, view.hidden, view.display, *inputs)):
                 self.layers.draw(name, (lambda: NOTHING) if view.hidden else make)
         if self._is_new(NAMES, (self._listed, view.hidden, view.tab == "Measure", view.question)):
             self.layers.write({} if view.hidden else self._names(snapshot, view))
-        if layer := self.layers.by_name.get(RECONSTRUCTION):
-            layer.metadata[DOCUMENT] = snapshot.document
         if self._is_new("changed", (view.changed,)) and view.changed is not None:
             self._announce(snapshot, view.changed)
 

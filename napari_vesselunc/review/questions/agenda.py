@@ -21,11 +21,8 @@ GOALS = CALIBRES, MAIN_TREES, EVERY_VESSEL = "calibres", "main trees", "every ve
 """Each includes the questions of those before it."""
 
 MOST_TOGETHER = 4
-_LEAST_MAIN, _LEAST_AREA, _LEAST_ERROR = (
-    0.002,
-    0.0008,
-    0.001,
-)  # what an answer must be worth, as shares
+# What an answer must be worth, as shares.
+_LEAST_MAIN, _LEAST_AREA, _LEAST_ERROR = 0.002, 0.0008, 0.001
 _OPEN, _FALSE = 0.8, 0.3  # with more chance of being wrong, or none, a vessel is asked about alone
 _VIEW = 360.0  # frame pixels
 
@@ -99,9 +96,9 @@ class Agenda(Sequence[Question]):
         return question.settling(name)
 
     def _add_vessels(self, snapshot: Snapshot, samples: States) -> None:
-        chosen, ranked = [], sorted(doubts(snapshot, samples), key=lambda doubt: doubt.is_twig)
-        for doubt in ranked:
-            if doubt.worth < _LEAST_AREA or _level([doubt]) > GOALS.index(self.goal):
+        chosen = []
+        for doubt in sorted(doubts(snapshot, samples, _LEAST_AREA), key=lambda d: d.is_twig):
+            if _level([doubt]) > GOALS.index(self.goal):
                 continue
             # What hangs on a question, or carries one, waits until that is answered.
             if self._taken[branch := snapshot.trees.hanging(doubt.edge)].any():

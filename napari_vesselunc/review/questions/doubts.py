@@ -39,8 +39,8 @@ class Doubt(NamedTuple):
     parents: tuple[Parent, ...]  # if it is detached
 
 
-def doubts(snapshot: Snapshot, samples: States) -> list[Doubt]:
-    """List one doubt for each large vessel, the most rewarding first."""
+def doubts(snapshot: Snapshot, samples: States, least: float = 0.0) -> list[Doubt]:
+    """List one doubt for each large vessel that is worth `least`, the most rewarding first."""
     trees, draft, is_link = snapshot.trees, snapshot.draft, snapshot.candidates.is_link
     if not snapshot.candidates.anatomy or not trees.on.any():
         return []
@@ -57,7 +57,10 @@ def doubts(snapshot: Snapshot, samples: States) -> list[Doubt]:
     askable[list(draft.unsure)] = False
     clear, main, parents = legibility(snapshot), _main_edges(snapshot), likely_parents(snapshot)
     in_order, found = trees.order[askable[trees.order]], []
-    for number in np.unique(vessel[askable]):
+    # No answer mends more than all that begins along its vessel, which rules out most at once.
+    bound, total = np.bincount(vessel[askable], begun[askable], len(vessel)), area.sum()
+    bound += _DETACHED * at_stake * np.isin(trees.root, list(parents))
+    for number in np.unique(vessel[askable & (bound[vessel] + unexpected >= least * total)]):
         edges = in_order[vessel[in_order] == number]
         # An answer at one edge mends the errors that begin there, and those that began before.
         worth = np.cumsum(begun[edges] / at_stake[edges]) * at_stake[edges]
@@ -66,12 +69,12 @@ def doubts(snapshot: Snapshot, samples: States) -> list[Doubt]:
         best = 0 if own else int(worth.argmax())
         edge, stretch = int(edges[best]), _stretch(trees, edges[best])
         visible = np.average(clear[stretch], weights=trees.length[stretch] + 1e-9)
-        share = (worth[best] + bool(own) * _DETACHED * at_stake[edge]) * visible / area.sum()
+        share = (worth[best] + bool(own) * _DETACHED * at_stake[edge]) * visible / total
         is_main = bool(main[trees.hanging(edge)].any())
         is_twig = bool(at_stake[edge] < 2 * LARGE or visible < _LEGIBLE)
         chance, absent = worth[best] / at_stake[edge], 1 - (samples[:, stretch] > 0).mean()
         found.append(Doubt(edge, stretch, share, chance, absent, is_twig, is_main, own))
-    return sorted(found, key=lambda doubt: -doubt.worth)
+    return sorted((doubt for doubt in found if doubt.worth >= least), key=lambda d: -d.worth)
 
 
 def _errors_begun(snapshot: Snapshot, samples: States, area: NDArray) -> NDArray[np.float64]:
