@@ -25,7 +25,7 @@ def read_twice(app):
     """Sign the sample as it is, and under another name with one vessel of the other kind."""
     worklist = app.widget.worklist
     app.editor.open_paths(Path(shutil.copy(SAMPLE, SCRATCH)))
-    for name, keys in ("Grader A", "S"), ("Grader B", "KS"), ("Grader C", ""):
+    for name, keys in ("Grader A", "S"), ("Grader B", "KS"), ("C", ""):
         app.converge()
         app.type(worklist.grader, name)
         app.converge()
@@ -38,7 +38,7 @@ def read_twice(app):
 
 
 if __name__ == "__main__":
-    app = Driver(open_window([], Settings()))
+    app = Driver(open_window([], Settings(grader="Grader A")))
     app.viewer.window.set_geometry(0, 0, 1366, 740)
     app.converge()
     picture(app, "window", "Z")

@@ -62,6 +62,7 @@ class Progress(QWidget):
         editor, snapshot = self._editor, self._editor.snapshot
         grader = (snapshot.document.reading.grader if snapshot else "") or editor.settings.grader
         self.title.setText(" · ".join(filter(None, [editor.view.title, grader])))
+        self.title.explain(self.title.text())  # a long name is cut off
         self.pause.setEnabled(bool(snapshot))
         self.cancel.setEnabled(bool(snapshot))
         latest = [*snapshot.by_sampler.values()][-1] if snapshot and snapshot.by_sampler else None

@@ -29,7 +29,7 @@ def doubled(mask: NDArray, frame: Frame) -> NDArray[np.bool_]:
 def skeleton_distance(skeleton: NDArray) -> NDArray:
     """In the frame, from the skeleton of a doubled mask."""
     free = (~skeleton).astype(np.uint8)
-    distance = cv2.distanceTransform(free, cv2.DIST_L2, cv2.DIST_MASK_PRECISE)
+    distance = cv2.distanceTransform(free, cv2.DIST_L2, cv2.DIST_MASK_5)  # to 2%, and quicker
     return cv2.resize(distance, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA) / 2
 
 
