@@ -20,7 +20,7 @@ if __name__ == "__main__":
         [name, args.data]
         for name in ("repeats", "invariance", "drawn", "tortuosity", "measurements")
     ]
-    runs += [["window", args.data]]
+    runs += [[name, args.data] for name in ("follow", "second_visit", "learning", "window")]
     for name, *arguments in runs:
         print(f"\n== {name}", flush=True)
         subprocess.run([sys.executable, "-m", f"benchmarks.{name}", *arguments], check=True)

@@ -11,20 +11,11 @@ from pathlib import Path
 
 from napari_vesselunc.settings import WEIGHTS
 
-TEACHERS = {"close": ("--crop", 384, "--batch", 10), "wide": ("--batch", 10)}
-TEACHER_STEPS, STUDENT_STEPS = (2000, 2500), (5000, 12000)  # in the first and the second round
+SECOND = "--all", "--steps", 2400, "--crop", 416, "--batch", 2, "--rate", 0.6
 
 
 def run(step: str, *arguments: object) -> None:
     subprocess.run([sys.executable, "-m", f"training.{step}", *map(str, arguments)], check=True)
-
-
-def train(runs: Path, encoder: str, turn: int, steps: int, *arguments: object) -> Path:
-    """Train one network. Its second round goes on from its first."""
-    start = ("--start", runs / f"{encoder}-1.pt", "--rate", 0.8) * (turn == 2)
-    out = runs / f"{encoder}-{turn}.pt"
-    run("vessel_network", out, *arguments, "--encoder", encoder, "--steps", steps, *start)
-    return out
 
 
 if __name__ == "__main__":
@@ -32,20 +23,13 @@ if __name__ == "__main__":
     parser.add_argument("data", type=Path)
     parser.add_argument("--runs", type=Path, default=Path("runs"), help="for checkpoints")
     args = parser.parse_args()
-    data, runs, examples = args.data, args.runs, args.runs / "framed"
+    data, runs = args.data, args.runs
+    first, second = runs / "first.onnx", runs / "second.onnx"
     run("landmark_network", data, runs)
-    shutil.copy(runs / "landmarks.onnx", WEIGHTS)
-    run("examples", data, runs / "landmarks.onnx", examples)
-    seen, held_out, labels = [examples / "kinds", examples / "vessels"], [examples / "held-out"], []
-    for turn, steps, student_steps in zip((1, 2), TEACHER_STEPS, STUDENT_STEPS, strict=True):
-        teachers = [
-            train(runs, name, turn, steps, *seen, *held_out, *labels, *sizes)
-            for name, sizes in TEACHERS.items()
-        ]
-        labels = [runs / f"model-labelled-{turn}"]
-        run("self_labels", examples, WEIGHTS, *labels, *teachers)
-        train(runs, "shipped", turn, student_steps, *seen, *held_out * (turn == 2), *labels)
-    shutil.copy(runs / "shipped-2.onnx", WEIGHTS / "vessels.onnx")
+    run("vessel_network", data, first, "--steps", 6000)
+    run("vessel_network", data, second, "--start", first.with_suffix(".pt"), *SECOND)
     run("widths", data, WEIGHTS)
-    run("costs", data, WEIGHTS, runs / "shipped-1.onnx")
+    shutil.copy(runs / "landmarks.onnx", WEIGHTS)
+    shutil.copy(second, WEIGHTS / "vessels.onnx")
+    run("costs", data, WEIGHTS, first)
     run("intervals", data)

@@ -41,7 +41,7 @@ def from_masks(frame: Frame, labels: Labels, disc: tuple) -> tuple[Candidates, n
 
 def labelled(case: Case) -> tuple[Frame, Labels, tuple]:
     """The experts' arteries and veins, and the disc. Off DRIVE test, that is model-labelled."""
-    frame = camera_frame(case, case.pixels())
+    frame = camera_frame(case)
     if case.split == "test":
         disc = _disc_within(
             case.photograph.parents[3] / f"DRIVE-zoneB/ZoneB_manual/{case.name}_B.png"

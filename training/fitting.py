@@ -10,27 +10,21 @@ import torch
 from onnx import helper, numpy_helper
 from torch import nn
 from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
-from torch.utils.data import DataLoader, IterableDataset
 
-DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
 _ENCODER_RATE = 0.35  # of the decoder's, to keep what ImageNet taught
-_LARGE_RATE = 1.2e-4  # of a teacher's pretrained part
-
-Batches = Callable[[np.random.Generator], Iterator[list[torch.Tensor]]]
 
 
-class _Stream(IterableDataset):
-    def __init__(self, batches: Batches) -> None:
-        self.batches = batches
-
-    def __iter__(self) -> Iterator[list[torch.Tensor]]:
-        return self.batches(np.random.default_rng(torch.initial_seed()))  # each worker's own
-
-
-def _optimisers(network: nn.Module, rate: float) -> tuple[list[torch.optim.Optimizer], list[tuple]]:
-    """Muon for the wide kernels and AdamW for the rest. Also pairs each kernel with its matrix."""
-    named = {name: p for name, p in network.named_parameters() if ".large." not in name}
-    large = [p for name, p in network.named_parameters() if name not in named]
+def fit(
+    network: nn.Module,
+    loss: Callable[..., torch.Tensor],
+    batches: Callable[[np.random.Generator], Iterator[list[torch.Tensor]]],
+    steps: int,
+    checkpoint: Path,
+    rate: float = 1.0,
+) -> nn.Module:
+    """Train on a CPU, going on from `checkpoint` if it exists. Returns the averaged weights."""
+    network.to(memory_format=torch.channels_last)
+    named = dict(network.named_parameters())
     kernels = {name: p for name, p in named.items() if p.ndim == 4 and min(p.shape[:2]) >= 32}
     # Muon takes matrices; these are views of the channels-last kernels.
     matrices = {name: p.data.permute(0, 2, 3, 1).view(len(p), -1) for name, p in kernels.items()}
@@ -43,67 +37,39 @@ def _optimisers(network: nn.Module, rate: float) -> tuple[list[torch.optim.Optim
             for early in (True, False)
         ]
 
-    gentle = {"params": large, "peak": _LARGE_RATE * rate}
     optimisers = [
         torch.optim.Muon(groups(matrices, 0.012), weight_decay=0.03, ns_steps=4),
-        torch.optim.AdamW([*groups(others, 0.003), gentle], weight_decay=0, fused=True),
+        torch.optim.AdamW(groups(others, 0.003), weight_decay=0),
     ]
-    return optimisers, list(zip(kernels.values(), matrices.values(), strict=True))
-
-
-def fit(
-    network: nn.Module,
-    loss: Callable[..., torch.Tensor],
-    batches: Batches,
-    steps: int,
-    checkpoint: Path,
-    rate: float = 1.0,
-    minutes: float = np.inf,
-    workers: int = 0,
-) -> nn.Module:
-    """Train, going on from `checkpoint` if it exists. Returns the averaged weights.
-
-    The schedule hurries where `steps` would take longer than `minutes`.
-    """
-    network.to(DEVICE, memory_format=torch.channels_last)
-    optimisers, kernels = _optimisers(network, rate)
     averaged = AveragedModel(network, multi_avg_fn=get_ema_multi_avg_fn(0.97), use_buffers=True)
-    kept, step, spent = [network, averaged, *optimisers], 0, 0.0
+    kept, done = [network, averaged, *optimisers], 0
     if checkpoint.exists():
-        (step, spent), *states = torch.load(checkpoint, DEVICE, weights_only=True)
+        done, *states = torch.load(checkpoint, weights_only=True)
         for part, state in zip(kept, states, strict=True):
             part.load_state_dict(state)
-    torch.manual_seed(step)
-    torch.backends.cudnn.benchmark = True
-    on_gpu = DEVICE == "cuda"
-    stream = iter(DataLoader(_Stream(batches), None, num_workers=workers, pin_memory=on_gpu))
-    loss = torch.compile(loss, disable=on_gpu)  # there, compiling takes longer than it saves
-    terms_so_far, start = [], time.time() - spent
-    progress = max(step / steps, spent / 60 / minutes)
-    while progress < 1:
-        batch = [part.to(DEVICE, non_blocking=True) for part in next(stream)]
-        terms = loss(network, *batch)
+    compiled, stream = torch.compile(loss), batches(np.random.default_rng(done))
+    total, start = 0, time.time()
+    for step in range(done + 1, steps + 1):
+        terms = compiled(network, *next(stream))
         network.zero_grad()
         terms.sum().backward()
-        for kernel, matrix in kernels:
-            matrix.grad = kernel.grad.permute(0, 2, 3, 1).reshape(matrix.shape)
-        step, spent = step + 1, time.time() - start
-        progress = max(step / steps, spent / 60 / minutes)
-        pace = min(step / 60, 1, max(1.5 * (1 - progress), 0.01))
+        for name, matrix in matrices.items():
+            matrix.grad = kernels[name].grad.permute(0, 2, 3, 1).reshape(matrix.shape)
         for optimiser in optimisers:
             for group in optimiser.param_groups:
-                group["lr"] = group["peak"] * pace
+                group["lr"] = group["peak"] * min(step / 60, 1, 1.5 * (1 - step / steps) + 0.01)
             optimiser.step()
         if step % 5 == 0:
             averaged.update_parameters(network)
-        terms_so_far.append(terms.detach())
-        if step % 500 == 0 or progress >= 1:
-            means, terms_so_far = torch.stack(terms_so_far).mean(0).cpu().numpy(), []
-            print(step, f"{spent:.0f} s", means.round(4), flush=True)
-            new = checkpoint.with_suffix(".new")
-            torch.save([(step, spent), *(part.state_dict() for part in kept)], new)
-            new.replace(checkpoint)
-    return averaged.module.cpu()
+        total += terms.detach()
+        if step % 100 == 0:
+            print(step, f"{time.time() - start:.0f} s", (total.numpy() / 100).round(4), flush=True)
+            total = 0
+            torch.save(
+                [step, *(part.state_dict() for part in kept)], checkpoint.with_suffix(".new")
+            )
+            checkpoint.with_suffix(".new").replace(checkpoint)
+    return averaged.module
 
 
 def export(network: nn.Module, inputs: dict[str, torch.Tensor], out: Path) -> None:

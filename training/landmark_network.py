@@ -18,7 +18,7 @@ from napari_vesselunc.imaging.landmarks import CLOSE_RADIUS
 from napari_vesselunc.imaging.masks import in_frame
 from training import augment
 from training.datasets import DISC_RADII, Case, cases
-from training.fitting import DEVICE, export, fit
+from training.fitting import export, fit
 from training.networks import LandmarkNetwork
 
 SIDE, BATCH = 224, 8
@@ -106,7 +106,7 @@ def batches(examples: list[Example], rng: np.random.Generator) -> Iterator[list[
 
 
 def loss(network, image, places, whole, known) -> torch.Tensor:
-    with torch.autocast(DEVICE, torch.bfloat16):
+    with torch.autocast("cpu", torch.bfloat16):
         outputs = network(image.contiguous(memory_format=torch.channels_last))
     said, said_whole = (output.float() for output in outputs)
     disc = functional.binary_cross_entropy_with_logits(said[:, 0], places[:, 0], reduction="none")

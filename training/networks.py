@@ -33,8 +33,6 @@ class Block(nn.Module):
 
 
 class Encoder(nn.Module):
-    widths = (64, 64, 128, 256)
-
     def __init__(self) -> None:
         super().__init__()
         self.conv1, self.bn1 = nn.Conv2d(5, 64, 7, 2, 3, bias=False), nn.BatchNorm2d(64)
@@ -56,11 +54,11 @@ class Encoder(nn.Module):
 class Decoder(nn.Module):
     """Widens the view by one more halving, then climbs back through the encoder's features."""
 
-    def __init__(self, given: tuple[int, ...], widths: tuple[int, ...]) -> None:
+    def __init__(self, widths: tuple[int, ...]) -> None:
         super().__init__()
-        self.context = nn.Sequential(_layer(given[-1], 128, 3, 2), Block(128, 128), Block(128, 128))
+        self.context = nn.Sequential(_layer(256, 128, 3, 2), Block(128, 128), Block(128, 128))
         self.skip = nn.ModuleList(
-            _layer(a, b, 1)[:2] for a, b in zip(given[::-1], widths, strict=False)
+            _layer(a, b, 1)[:2] for a, b in zip((256, 128, 64, 64), widths, strict=False)
         )
         self.narrow = nn.ModuleList(_layer(a, b, 1)[:2] for a, b in pairwise((128, *widths)))
         self.blend = nn.ModuleList(Block(width, width) for width in widths)
@@ -84,7 +82,7 @@ class LandmarkNetwork(nn.Module):
 
     def __init__(self) -> None:
         super().__init__()
-        self.encoder, self.decoder = Encoder(), Decoder(Encoder.widths, (96, 64, 32))
+        self.encoder, self.decoder = Encoder(), Decoder((96, 64, 32))
         self.places, self.whole = nn.Conv2d(32, 3, 1), nn.Conv2d(128, 2, 1)
         self.places.bias.data = torch.tensor([-3.0, -6, -6])
         self.whole.weight.data *= 0.1
@@ -101,9 +99,9 @@ class VesselNetwork(nn.Module):
     parts. At a sixteenth: where vessels are gradable.
     """
 
-    def __init__(self, encoder: nn.Module) -> None:
+    def __init__(self) -> None:
         super().__init__()
-        self.encoder, self.decoder = encoder, Decoder(encoder.widths, (128, 96, 64, 32))
+        self.encoder, self.decoder = Encoder(), Decoder((128, 96, 64, 32))
         self.bearings = nn.Conv2d(4, 128, 1, bias=False)
         self.lines, self.traits = nn.Conv2d(32, 4 * 2, 1), nn.Conv2d(32, 6, 1)
         self.gradable = nn.Conv2d(128, 1, 1)

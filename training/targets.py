@@ -1,8 +1,6 @@
-"""Bring photographs to the standard frame, with what the vessel network should output for them."""
+"""What the vessel network should output for a labelled photograph, in the standard frame."""
 
 from dataclasses import dataclass
-from functools import cached_property
-from pathlib import Path
 
 import cv2
 import numpy as np
@@ -11,7 +9,6 @@ from skimage.graph import MCP_Geometric
 from skimage.morphology import skeletonize
 
 from napari_vesselunc.imaging.field import DISC_RADIUS, Frame, field_outline, framed
-from napari_vesselunc.imaging.landmarks import find_landmarks
 from napari_vesselunc.imaging.masks import centreline_score, doubled, in_frame, skeleton_distance
 from napari_vesselunc.learn.labels import Labels
 from training.datasets import DISC_RADII, Case
@@ -30,12 +27,6 @@ class Example:
     pixels: np.ndarray  # rows, columns, and RGB with the field
     maps: np.ndarray  # rows, columns, the eight outputs and where they are known
     disc: np.ndarray | None  # row, column and radius
-    is_model_labelled: bool = False
-
-    @cached_property
-    def planes(self) -> np.ndarray:
-        """The maps with the channel first, which warp several times as fast."""
-        return np.moveaxis(self.maps, 2, 0).copy()
 
     @staticmethod
     def of(source: str, frame: Frame, maps: np.ndarray, disc: np.ndarray | None) -> Example:
@@ -68,35 +59,22 @@ def forks(distance: np.ndarray) -> np.ndarray:
     return np.argwhere(skeleton & (neighbours > 2))
 
 
-def camera_frame(case: Case, photograph: np.ndarray) -> Frame:
+def camera_frame(case: Case) -> Frame:
+    photograph = case.pixels()
     return framed(photograph, field_outline(photograph), DISC_RADII[case.source] / DISC_RADIUS)
 
 
-def example(case: Case, landmarks: Path) -> Example:
-    """Frame a photograph. Where its disc has no label, the landmark network finds it."""
-    photograph = case.pixels()
-    frame, disc = camera_frame(case, photograph), None
-    if case.disc:
-        disc = np.r_[frame.from_photograph(np.array(case.disc)), DISC_RADIUS]
-    else:
-        marks = find_landmarks(photograph, field_outline(photograph), landmarks)
-        if marks.confidence[0] > 0.9:
-            centre = frame.from_photograph(np.array(marks.disc[:2]))
-            disc = np.r_[centre, marks.disc[2] / frame.scale]
-    maps = np.zeros((*frame.inside.shape, 12), np.float32)
-    if case.vessels:
-        _draw_labels(maps, case, frame, disc)
-    return Example.of(case.source, frame, maps, disc)
-
-
-def _draw_labels(maps: np.ndarray, case: Case, frame: Frame, disc: np.ndarray | None) -> None:
+def example(case: Case) -> Example:
+    frame = camera_frame(case)
     shape = frame.inside.shape
+    maps = np.zeros((*shape, 12), np.float32)
     labels = Labels.read(case.vessels, case.av, case.junctions)
     vessels = labels.vessels
     maps[..., VESSEL], maps[..., LINES_KNOWN] = in_frame(vessels, frame), 1
     maps[..., CENTRELINE] = centreline_score(
         skeleton_distance(skeletonize(doubled(vessels, frame)))
     )
+    disc = np.r_[frame.from_photograph(np.array(case.disc)), DISC_RADIUS] if case.disc else None
     if case.av:
         arteries, veins, both = labels.pure
         if case.source == "HRF":  # its green also marks whole vessels of unknown kind
@@ -117,3 +95,4 @@ def _draw_labels(maps: np.ndarray, case: Case, frame: Frame, disc: np.ndarray | 
             points = [np.vstack([forks(line) for line in lines]), np.array(centres)]
         maps[..., FORK], maps[..., CROSSING] = (bumps(p, shape, 3.5) for p in points)
         maps[..., JUNCTIONS_KNOWN] = case.name not in BROKEN_TREES
+    return Example.of(case.source, frame, maps, disc)

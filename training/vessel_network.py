@@ -13,15 +13,13 @@ import torch
 from torch.nn import functional
 
 from napari_vesselunc.imaging.contrast import disc_bearings, local_contrast
-from training import augment
-from training.fitting import DEVICE, export, fit
-from training.networks import STYLES
-from training.targets import CENTRELINE, FLOW_COL, FLOW_ROW, LINES_KNOWN, VESSEL, Example
-from training.teachers import ENCODERS, vessel_network
+from training import augment, targets
+from training.datasets import cases
+from training.fitting import export, fit
+from training.networks import STYLES, VesselNetwork
+from training.targets import CENTRELINE, FLOW_COL, FLOW_ROW, VESSEL, Example
 
 SHARE = {"DRIVE": 0.33, "HRF": 0.36, "CHASE_DB1": 0.07, "ORVS": 0.15, "ARIA": 0.05, "FIVES": 0.05}
-SHARE |= {"IDRiD": 0.1, "Drishti-GS": 0.05, "Mexico": 0.1}
-MODEL_LABELLED = 2.0  # times a set's share, once it has kinds
 # An undrawn line counts this much less against the network, as it grows sure of it.
 FORGIVEN = {"ARIA": 0.8, "CHASE_DB1": 0.5, "FIVES": 0.3, "ORVS": 0.3}
 
@@ -36,21 +34,19 @@ def augmented(example: Example, side: int, rng: np.random.Generator) -> list[np.
     zoom = np.exp(rng.normal(0.03, 0.14))
     matrix = augment.placement(centre, zoom, rng.uniform(0, 2 * np.pi), side, rng)
 
-    def warp(plane: np.ndarray, shrink: int = 1, method: int = cv2.INTER_LINEAR) -> np.ndarray:
-        placed = (matrix - [0, 0, (shrink - 1) / 2]) / shrink
-        return cv2.warpAffine(plane, placed, (side // shrink,) * 2, flags=method)
+    def warp(image: np.ndarray, method: int = cv2.INTER_LINEAR) -> np.ndarray:
+        return cv2.warpAffine(image, matrix, (side, side), flags=method) * np.float32(1 / 255)
 
-    warped, unit = warp(example.pixels, method=cv2.INTER_CUBIC), np.float32(1 / 255)
-    pixels, inside = cv2.cvtColor(warped, cv2.COLOR_RGBA2RGB) * unit, warped[..., 3] > 250
-    full = np.stack([warp(example.planes[k]) for k in (VESSEL, CENTRELINE, LINES_KNOWN)]) * unit
-    half = np.stack([warp(plane, 2) for plane in example.planes[2:]]) * unit
-    flow = [FLOW_COL - 2, FLOW_ROW - 2]
-    half[flow] = np.einsum("ij,jrc->irc", np.float32(matrix[:, :2] / zoom), 2 * half[flow] - 1)
+    warped = warp(example.pixels, cv2.INTER_CUBIC)
+    pixels, inside = warped[..., :3].copy(), warped[..., 3] > 0.98
+    maps = np.dstack([warp(example.maps[..., k : k + 4].copy()) for k in (0, 4, 8)])
+    flow = 2 * maps[..., [FLOW_COL, FLOW_ROW]] - 1
+    maps[..., [FLOW_COL, FLOW_ROW]] = flow @ np.float32(matrix[:, :2].T / zoom)
     disc = None
     if example.disc is not None:
         middle = matrix @ np.r_[example.disc[1::-1], 1] + rng.normal(0, 5, 2)
         disc = np.r_[middle[::-1], example.disc[2] * zoom * np.exp(rng.normal(0, 0.1))]
-    pixels = _other_eye(pixels, full, rng)
+    pixels = _other_eye(pixels, maps, rng)
     if rng.random() < 0.12:
         pixels, inside = augment.aperture(pixels, inside, rng.uniform(250, 450), rng)
     if inside[::4, ::4].mean() < 0.5:
@@ -60,26 +56,25 @@ def augmented(example: Example, side: int, rng: np.random.Generator) -> list[np.
         pixels, hidden = augment.obscured(pixels, rng)
     if rng.random() < 0.8:
         pixels = augment.camera(pixels, inside, 1.7, rng)
-    seen = inside * np.clip(6 * (0.85 - hidden), 0.1, 1)
-    full[:2] *= np.clip(8 * (1 - hidden), 0, 1)
-    full[2] *= seen
-    half[LINES_KNOWN - 2 :] *= seen[::2, ::2]
+    maps[..., targets.LINES_KNOWN :] *= (inside * np.clip(6 * (0.85 - hidden), 0.1, 1))[..., None]
+    maps[..., :2] *= np.clip(8 * (1 - hidden), 0, 1)[..., None]
+    half = cv2.resize(maps[..., 2:], None, fx=0.5, fy=0.5, interpolation=cv2.INTER_LINEAR)
     gradable = np.clip(4 * (0.9 - hidden[8::16, 8::16]), 0, 1)
     return [
         local_contrast(pixels, inside),
         disc_bearings((side, side), disc if rng.random() < 0.9 else None),
         np.array(STYLES.index(example.source) if example.source in STYLES else 0),
-        full,
-        half,
+        np.moveaxis(maps[..., [VESSEL, CENTRELINE, targets.LINES_KNOWN]], 2, 0),
+        np.moveaxis(half, 2, 0),
         np.float32([gradable, inside[8::16, 8::16]]),
         np.float32(FORGIVEN.get(example.source, 0.15)),
     ]
 
 
-def _other_eye(pixels: np.ndarray, lines: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+def _other_eye(pixels: np.ndarray, maps: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     if rng.random() < 0.2:  # in the young, wide veins have a central reflex too
-        wide = np.clip(5 * (cv2.GaussianBlur(lines[VESSEL], (0, 0), 3) - 0.6), 0, 1)
-        gleam = wide * lines[CENTRELINE] ** 3 * np.abs(1 + augment.cloud(len(pixels), 8, rng) / 2)
+        wide = np.clip(5 * (cv2.GaussianBlur(maps[..., VESSEL], (0, 0), 3) - 0.6), 0, 1)
+        gleam = wide * maps[..., CENTRELINE] ** 3 * np.abs(1 + augment.cloud(len(maps), 8, rng) / 2)
         pixels = augment.tinted(pixels, gleam * rng.uniform(0.04, 0.2), [0.6, 1, 1])
     if rng.random() < 0.15:
         pixels = augment.choroid(pixels, rng)
@@ -91,20 +86,16 @@ def batches(
 ) -> Iterator[list[torch.Tensor]]:
     counts = Counter(example.source for example in examples)
     chance = np.array([SHARE[example.source] / counts[example.source] for example in examples])
-    chance *= [MODEL_LABELLED if example.is_model_labelled else 1 for example in examples]
     while True:
         chosen = rng.choice(len(examples), size, p=chance / chance.sum())
         parts = zip(*(augmented(examples[k], side, rng) for k in chosen), strict=True)
-        yield [torch.stack([torch.tensor(x, dtype=torch.half) for x in part]) for part in parts]
+        yield [torch.from_numpy(np.ascontiguousarray(np.stack(part))) for part in parts]
 
 
 def loss(network, contrast, bearings, style, full, half, coarse, forgiven) -> torch.Tensor:
-    with torch.autocast(DEVICE, torch.bfloat16):
-        contrast = contrast.float().contiguous(memory_format=torch.channels_last)
-        outputs = network(contrast, bearings.float(), style.long())
-    lines, traits, gradable, full, half, coarse = (
-        x.float() for x in (*outputs, full, half, coarse)
-    )
+    with torch.autocast("cpu", torch.bfloat16):
+        outputs = network(contrast.contiguous(memory_format=torch.channels_last), bearings, style)
+    lines, traits, gradable = (output.float() for output in outputs)
     surprise = partial(functional.binary_cross_entropy_with_logits, reduction="none")
     undrawn = 1 - functional.max_pool2d(full[:, 1:2], 5, 1, 2)
     weight = full[:, 2:] * (1 - forgiven[:, None, None, None] * undrawn * lines.detach().sigmoid())
@@ -127,28 +118,27 @@ def loss(network, contrast, bearings, style, full, half, coarse, forgiven) -> to
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("out", type=Path, help="the checkpoint; an .onnx file goes beside it")
-    parser.add_argument("examples", type=Path, nargs="+", help="folders; the last of a name counts")
-    parser.add_argument("--encoder", choices=ENCODERS, default="shipped")
+    parser.add_argument("data", type=Path)
+    parser.add_argument("out", type=Path, help="the .onnx file; its checkpoint goes beside it")
     parser.add_argument("--steps", type=int, default=6000)
-    parser.add_argument("--minutes", type=float, default=np.inf, help="the most to train for")
-    parser.add_argument("--crop", type=int, default=448, help="a multiple of 32")
-    parser.add_argument("--batch", type=int, default=12)
+    parser.add_argument("--crop", type=int, default=288, help="a multiple of 32")
+    parser.add_argument("--batch", type=int, default=4)
     parser.add_argument("--rate", type=float, default=1.0, help="scales the learning rates")
     parser.add_argument("--start", type=Path, help="an earlier stage's checkpoint")
-    parser.add_argument("--workers", type=int, default=joblib.cpu_count() - 1)
+    parser.add_argument("--all", action="store_true", help="train on the held-out images too")
     args = parser.parse_args()
-    cv2.setNumThreads(0)
+    cv2.setNumThreads(1)
     torch.manual_seed(0)
-    paths = {path.name: path for folder in args.examples for path in sorted(folder.iterdir())}
-    stream = partial(batches, [*map(joblib.load, paths.values())], args.crop, args.batch)
-    network = vessel_network(args.encoder, args.start)
-    network = fit(
-        network, loss, stream, args.steps, args.out, args.rate, args.minutes, args.workers
-    )
-    if args.encoder == "shipped":
-        inputs = {"contrast": torch.zeros(1, 5, 256, 256), "bearings": torch.zeros(1, 4, 32, 32)}
-        export(network, inputs, args.out.with_suffix(".onnx"))
+    prepared = joblib.Memory(args.out.parent / "examples", verbose=0).cache(targets.example)
+    chosen = cases(args.data, "training", *["held-out"] * args.all)
+    examples = [prepared(case) for case in chosen if case.vessels]
+    network = VesselNetwork()
+    if args.start:
+        network.load_state_dict(torch.load(args.start, weights_only=True)[1])
+    stream = partial(batches, examples, args.crop, args.batch)
+    network = fit(network, loss, stream, args.steps, args.out.with_suffix(".pt"), args.rate)
+    inputs = {"contrast": torch.zeros(1, 5, 256, 256), "bearings": torch.zeros(1, 4, 32, 32)}
+    export(network, inputs, args.out)
 
 
 if __name__ == "__main__":
