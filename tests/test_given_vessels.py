@@ -2,6 +2,7 @@ import cv2
 import numpy as np
 import pytest
 
+from benchmarks.measurements import COLUMNS, phantom_masks, phantom_truth, traced, values
 from napari_vesselunc.errors import InputError
 from napari_vesselunc.imaging.centrelines import map_widths
 from napari_vesselunc.imaging.field import field_outline, framed
@@ -55,3 +56,9 @@ def test_segments_follow_the_given_vessel(side, width, probability):
 def test_refusals_name_the_cause(vessels, cause):
     with pytest.raises(InputError, match=cause):
         maps_from_vessels(empty_maps(300), vessels)
+
+
+def test_equivalents_from_a_mask_are_those_that_were_drawn():
+    found, truth = values(*traced(phantom_masks(17, 1.3))), phantom_truth(1.3)
+    for column in map(COLUMNS.index, ("crae_B", "crve_B")):
+        assert found[column] == pytest.approx(truth[column], rel=0.025)

@@ -14,7 +14,7 @@ from napari_vesselunc.imaging.masks import centreline_score, doubled, in_frame, 
 from napari_vesselunc.imaging.network import Maps
 from napari_vesselunc.imaging.widths import with_profile
 
-_GIVEN_ERROR = 0.12  # of a width, as a share
+_GIVEN_ERROR = 0.04  # of a width, as a share; with more, the equivalents would discount it
 _REACH = 4  # frame pixels from a vessel's skirt to its full probability
 
 
